@@ -1,0 +1,27 @@
+"""Gaussian-mixture models of video: recurring scenes, panoramas, foreground masks and tracks."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from vidmixlib.errors import InputError as InputError
+    from vidmixlib.video import open_video as open_video
+
+# Each public name is imported on first use, so `import vidmixlib` and `vidmix --help` start at once.
+_HOMES = {
+    "InputError": "errors",
+    "open_video": "video",
+}
+__all__ = [*_HOMES, "samples"]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "samples":
+        return import_module("vidmixlib.samples")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'vidmixlib' has no attribute {name!r}")
+    return getattr(import_module(f"vidmixlib.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Planned FFTs, correlation over shifts, poses and warps."""

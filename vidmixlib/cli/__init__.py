@@ -1,0 +1,33 @@
+"""The `vidmix` command. Each subcommand imports the library only when it runs."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from types import ModuleType
+
+from vidmixlib.errors import InputError
+
+# Each has `add_parser(subparsers)`, whose `run` default takes the parsed arguments.
+_COMMANDS: tuple[ModuleType, ...] = ()
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one subcommand. The exit code is 0, 2 for input or output that cannot be used, 130 for Ctrl-C."""
+    parser = argparse.ArgumentParser(prog="vidmix", description="Gaussian-mixture models of video.")
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    for command in _COMMANDS:
+        command.add_parser(subparsers)
+    options = parser.parse_args(arguments)
+    try:
+        options.run(options)
+    except InputError as error:
+        print(f"vidmix: {error}", file=sys.stderr)
+        return 2
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        print(f"vidmix: {place}{error.strerror or error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("vidmix: interrupted", file=sys.stderr)
+        return 130
+    return 0
