@@ -11,6 +11,9 @@ if TYPE_CHECKING:
 _HOMES = {
     "InputError": "errors",
     "open_video": "video",
+    **dict.fromkeys(("Summary", "load", "summarize"), "scenes"),
+    **dict.fromkeys(("Segmenter", "segment"), "foreground"),
+    **dict.fromkeys(("Mixture", "kl_bounds", "kl_divergence", "reduce_mixture"), "mixtures"),
 }
 __all__ = [*_HOMES, "samples"]
 

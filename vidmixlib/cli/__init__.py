@@ -3,12 +3,12 @@
 import argparse
 import sys
 from collections.abc import Sequence
-from types import ModuleType
+from importlib import import_module
 
 from vidmixlib.errors import InputError
 
-# Each has `add_parser(subparsers)`, whose `run` default takes the parsed arguments.
-_COMMANDS: tuple[ModuleType, ...] = ()
+# Modules with `add_parser(subparsers)`, whose `run` default takes the parsed arguments.
+_COMMANDS = ("segment",)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -16,7 +16,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="vidmix", description="Gaussian-mixture models of video.")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
     for command in _COMMANDS:
-        command.add_parser(subparsers)
+        import_module(f"vidmixlib.cli.{command}").add_parser(subparsers)
     options = parser.parse_args(arguments)
     try:
         options.run(options)
