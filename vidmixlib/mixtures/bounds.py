@@ -1,0 +1,153 @@
+"""A guaranteed interval for KL(p ‖ q) = -H(p) - E_p log q, from the best of several bounds on each term."""
+
+from functools import cache
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from vidmixlib.mixtures.arrays import LOG_2PI, blocks, log_sum_exp
+from vidmixlib.mixtures.divergence import matches
+from vidmixlib.mixtures.gaussians import Gaussians
+from vidmixlib.mixtures.mixture import Mixture, comparable, pool
+
+_POWERS = 0.5 ** np.arange(9)
+_SLABS = {1: 32, 2: 12, 3: 6}  # slabs along each direction, by the number of directions cut
+_COUPLING_ROUNDS = 30
+_ROUNDING = 1e-13  # of the terms' size: the interval is widened by this much
+
+
+class Bounds(NamedTuple):
+    lower: float
+    upper: float
+
+
+def kl_bounds(p: Mixture, q: Mixture) -> Bounds:
+    """(lower, upper) with 0 ≤ lower ≤ KL(p ‖ q) ≤ upper, in nats. They meet for two single Gaussians."""
+    p, q = comparable(p, q)
+    table = matches(p, q)
+    least_entropy, most_entropy = _entropy_bounds(p)
+    least_fit = p.weights @ _sliced(p, q, table)
+    most_fit = p.weights @ np.minimum(
+        _jensen(q, *_pair_sums(q.gaussians, p.gaussians)), _chernoff(p, q, table)
+    )
+    lower = -most_entropy - most_fit
+    upper = min(-least_entropy - least_fit, _coupling(p, q, table))
+    margin = _ROUNDING * (abs(least_entropy) + p.dimension)
+    lower, upper = lower * (1 - _ROUNDING) - margin, max(upper, 0) * (1 + _ROUNDING) + margin
+    return Bounds(float(np.clip(lower, 0, upper)), float(upper))
+
+
+def _pair_sums(rows: Gaussians, columns: Gaussians) -> tuple[np.ndarray, np.ndarray]:
+    """(S, C) squared distances between means under Σ_s + Σ_c, and the log determinants of those sums."""
+    distances, log_dets = np.empty((2, rows.count, columns.count))
+    for row in range(rows.count):
+        for block in blocks(columns.count, columns.covariances[0].size):
+            distances[row, block], log_dets[row, block] = rows.measure(
+                columns.means[block] - rows.means[row], columns.covariances[block] + rows.covariances[row]
+            )
+    return distances, log_dets
+
+
+def _jensen(q: Mixture, distances: np.ndarray, log_dets: np.ndarray) -> np.ndarray:
+    """(C,) E_c log q ≤ log E_c q, and the integral of a product of two Gaussians is a Gaussian density."""
+    return log_sum_exp(q.log_weights[:, None] - 0.5 * (distances + log_dets + q.dimension * LOG_2PI))
+
+
+def _entropy_bounds(p: Mixture) -> tuple[float, float]:
+    parts = p.gaussians
+    distances, log_dets = _pair_sums(parts, parts)
+    # Kolchinsky and Tracey: H(p) ≥ Σ π_c (H(N_c) - log Σ π_k ∫ √(N_c N_k)).
+    unlikeness = log_dets - p.dimension * np.log(2) - 0.5 * (parts.log_dets + parts.log_dets[:, None])
+    log_overlaps = -0.25 * distances - 0.5 * unlikeness
+    bhattacharyya = p.weights @ (parts.entropies() - log_sum_exp(p.log_weights[:, None] + log_overlaps))
+    jensen = -p.weights @ _jensen(p, distances, log_dets)
+    # From above: Eq. 7 with p in both roles, and the Gaussian, which has most entropy for its covariance.
+    variational = -p.weights @ _sliced(p, p, matches(p, p))
+    gaussian = pool(p.weights[None], parts).entropies()[0]
+    return max(bhattacharyya, jensen), min(variational, gaussian)
+
+
+def _sliced(p: Mixture, q: Mixture, table: np.ndarray) -> np.ndarray:
+    """(C,) lower bounds on E_c log q: Eq. 7, with an assignment for each cell of a component.
+
+    Eq. 7 loses where a component straddles the border between two terms of q. It needs only a mean and a
+    covariance, and those are known exactly for a Gaussian cut into slabs, so cut across the likeliest borders.
+    """
+    bounds = log_sum_exp(table)
+    n_directions = min(max(_SLABS), p.dimension, q.n_components - 1)
+    if not n_directions:
+        return bounds
+    centres, excess = _cells(n_directions)
+    for source in np.flatnonzero(np.isfinite(table).all(axis=0)):
+        best, *rivals = np.argsort(-table[:, source], kind="stable")[: n_directions + 1]
+        slopes = q.gaussians.slopes(p.gaussians, source)
+        directions = np.linalg.qr((slopes[rivals] - slopes[best]).T).Q
+        steps = q.gaussians.whiten(p.gaussians.colour(source, directions.T))
+        curvatures = (steps @ steps.mT).reshape(q.n_components, -1)
+        in_cells = table[:, source, None] + slopes @ directions @ centres.T - 0.5 * curvatures @ excess.T
+        bounds[source] = log_sum_exp(in_cells).mean()
+    return bounds
+
+
+@cache
+def _cells(n_directions: int) -> tuple[np.ndarray, np.ndarray]:
+    """E z (cells, m) and E z zᵀ - I (cells, m²) in a grid of equally likely cells of N(0, I)."""
+    slabs, normal = _SLABS[n_directions], NormalDist()
+    edges = np.array([normal.inv_cdf(step / slabs) for step in range(1, slabs)])
+    heights = np.exp(-0.5 * (edges**2 + LOG_2PI))
+    first, second = (-slabs * np.diff(values, prepend=0, append=0) for values in (heights, edges * heights))
+    grid = np.indices((slabs,) * n_directions).reshape(n_directions, -1).T
+    excess = np.where(np.eye(n_directions), second[grid, None], first[grid, None] * first[grid][:, None])
+    return first[grid], excess.reshape(len(grid), -1)
+
+
+def _chernoff(p: Mixture, q: Mixture, table: np.ndarray) -> np.ndarray:
+    """(C,) upper bounds on E_c log q that are tight where one component of q dominates.
+
+    With r_s the ratio of q's term s to its best term, log q = log best + log Σ r_s. For 0 < a ≤ 1,
+    Σ r_s ≤ (Σ r_s^a)^(1/a), so by Jensen's inequality E log Σ r_s ≤ (1/a) log Σ E r_s^a.
+    """
+    at_means = q.log_weights[:, None] + q.gaussians.log_densities(p.means)
+    bounds = table.max(axis=0)
+    for source, best in enumerate(table.argmax(axis=0)):
+        if np.isfinite(bounds[source]):
+            slopes, curvatures = q.gaussians.ratios(p.gaussians, source, best)
+            bounds[source] += _least_slack(at_means[:, source] - at_means[best, source], slopes, curvatures)
+    return bounds
+
+
+def _least_slack(levels: np.ndarray, slopes: np.ndarray, curvatures: np.ndarray) -> float:
+    """The least (1/a) log Σ_s E r_s^a, where log r_s = level + Σ_i (slope z_i - ½ curvature z_i²)."""
+    least = np.inf
+    for power in _POWERS[_POWERS * curvatures.min() > -0.99]:  # beyond -1 the expectation is infinite
+        widths = 1 + power * curvatures
+        with np.errstate(over="ignore", invalid="ignore"):
+            spread = power**2 * np.vecdot(slopes, slopes / widths) - np.log(widths).sum(axis=1)
+            slack = np.logaddexp.reduce(power * levels + 0.5 * spread) / power
+        if slack > least:  # it is convex in 1/a, so it will not fall again
+            break
+        least = min(least, slack)
+        if least < 1e-9:
+            break
+    return least
+
+
+def _coupling(p: Mixture, q: Mixture, table: np.ndarray) -> float:
+    """Hershey and Olsen's upper bound, which stays tight for similar mixtures whose components overlap.
+
+    Share out p's weights as φ (S, C) and q's as ψ. Then KL(p ‖ q) ≤ Σ φ (log(φ / ψ) + KL(N_c ‖ N_s)),
+    and the best φ for a given ψ, like the best ψ for a given φ, has a closed form.
+    """
+    divergences = np.clip(q.log_weights[:, None] - table - p.gaussians.entropies(), 0, np.finfo(float).max)
+    if divergences.max() == np.finfo(float).max:
+        return np.inf
+    log_phi = p.log_weights - divergences
+    for _ in range(_COUPLING_ROUNDS):
+        log_psi = log_phi - log_sum_exp(log_phi.T)[:, None] + q.log_weights[:, None]
+        terms = p.log_weights - log_sum_exp(log_psi - divergences)
+        log_phi = log_psi - divergences + terms
+    bound = p.weights @ terms
+    if p.n_components == q.n_components:  # pairing in order, which the rounds approach only slowly
+        bound = min(bound, p.weights @ (p.log_weights - q.log_weights + divergences.diagonal()))
+    return bound
