@@ -1,6 +1,7 @@
 """Sums in the log domain, and blocks that keep temporaries small."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 
@@ -15,6 +16,16 @@ def blocks(count: int, floats_each: int, budget: int = CACHE_FLOATS) -> Iterator
     """Cover range(count) with slices of about `budget` floats, and at least one item."""
     step = max(1, budget // floats_each)
     return (slice(start, start + step) for start in range(0, count, step))
+
+
+def sum_logs(values: np.ndarray) -> np.ndarray:
+    """Σ log over the last axis. Along a long one, sixteen values at a time share a logarithm."""
+    folded = values.shape[-1] // 16 * 16
+    if folded >= 256:
+        with suppress(FloatingPointError), np.errstate(over="raise", under="raise"):
+            products = values[..., :folded].reshape(*values.shape[:-1], 16, -1).prod(axis=-2)
+            return np.log(products).sum(axis=-1) + np.log(values[..., folded:]).sum(axis=-1)
+    return np.log(values).sum(axis=-1)
 
 
 def _below_peak(log_values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vidmixlib.mixtures.arrays import LOG_2PI, blocks, log_sum_exp
+from vidmixlib.mixtures.arrays import CACHE_FLOATS, LOG_2PI, blocks, log_sum_exp, sum_logs
 from vidmixlib.mixtures.divergence import matches
 from vidmixlib.mixtures.gaussians import Gaussians
 from vidmixlib.mixtures.mixture import Mixture, comparable, pool
 
-_POWERS = 0.5 ** np.arange(9)
+_POWERS = 0.5 ** np.arange(0, 12, 0.5)
 _SLABS = {1: 32, 2: 12, 3: 6}  # slabs along each direction, by the number of directions cut
 _COUPLING_ROUNDS = 30
 _ROUNDING = 1e-13  # of the terms' size: the interval is widened by this much
@@ -72,22 +72,27 @@ def _sliced(p: Mixture, q: Mixture, table: np.ndarray) -> np.ndarray:
     """(C,) lower bounds on E_c log q: Eq. 7, with an assignment for each cell of a component.
 
     Eq. 7 loses where a component straddles the border between two terms of q. It needs only a mean and a
-    covariance, and those are known exactly for a Gaussian cut into slabs, so cut across the likeliest borders.
+    covariance, and those are known exactly for a Gaussian cut into slabs, so cut across those borders.
     """
     bounds = log_sum_exp(table)
-    n_directions = min(max(_SLABS), p.dimension, q.n_components - 1)
-    if not n_directions:
+    if q.n_components == 1:
         return bounds
-    centres, excess = _cells(n_directions)
-    for source in np.flatnonzero(np.isfinite(table).all(axis=0)):
-        best, *rivals = np.argsort(-table[:, source], kind="stable")[: n_directions + 1]
-        slopes = q.gaussians.slopes(p.gaussians, source)
-        directions = np.linalg.qr((slopes[rivals] - slopes[best]).T).Q
-        steps = q.gaussians.whiten(p.gaussians.colour(source, directions.T))
-        curvatures = (steps @ steps.mT).reshape(q.n_components, -1)
-        in_cells = table[:, source, None] + slopes @ directions @ centres.T - 0.5 * curvatures @ excess.T
-        bounds[source] = log_sum_exp(in_cells).mean()
+    n_near = max(CACHE_FLOATS // p.dimension, 16)  # in very many dimensions the rest keep one assignment
+    for source in np.flatnonzero(np.isfinite(table).all(axis=0)).tolist():
+        near, far = np.split(np.argsort(-table[:, source], kind="stable"), [n_near])
+        in_cells = table[near, source, None] + _cell_changes(p.gaussians, source, q.gaussians[near])
+        bounds[source] = np.logaddexp.reduce([log_sum_exp(in_cells).mean(), *table[far, source]])
     return bounds
+
+
+def _cell_changes(sources: Gaussians, source: int, targets: Gaussians) -> np.ndarray:
+    """(S, cells) E log N_s within each cell of a source, less that overall. Targets come best first."""
+    slopes = targets.slopes(sources, source)
+    directions = np.linalg.qr((slopes[1 : 1 + max(_SLABS)] - slopes[0]).T).Q
+    centres, excess = _cells(directions.shape[1])
+    steps = targets.whiten(sources.colour(source, directions.T))
+    curvatures = (steps @ steps.mT).reshape(targets.count, -1)
+    return slopes @ directions @ centres.T - 0.5 * curvatures @ excess.T
 
 
 @cache
@@ -119,18 +124,19 @@ def _chernoff(p: Mixture, q: Mixture, table: np.ndarray) -> np.ndarray:
 
 def _least_slack(levels: np.ndarray, slopes: np.ndarray, curvatures: np.ndarray) -> float:
     """The least (1/a) log Σ_s E r_s^a, where log r_s = level + Σ_i (slope z_i - ½ curvature z_i²)."""
-    least = np.inf
-    for power in _POWERS[_POWERS * curvatures.min() > -0.99]:  # beyond -1 the expectation is infinite
-        widths = 1 + power * curvatures
-        with np.errstate(over="ignore", invalid="ignore"):
-            spread = power**2 * np.vecdot(slopes, slopes / widths) - np.log(widths).sum(axis=1)
-            slack = np.logaddexp.reduce(power * levels + 0.5 * spread) / power
-        if slack > least:  # it is convex in 1/a, so it will not fall again
-            break
-        least = min(least, slack)
-        if least < 1e-9:
-            break
-    return least
+    powers = _POWERS[_POWERS * curvatures.min() > -0.99, None]  # beyond -1 the expectation is infinite
+    with np.errstate(over="ignore", invalid="ignore"):
+        # Any power gives a bound. Where few are affordable, choose them as if log r were Gaussian.
+        means = levels - 0.5 * curvatures.sum(axis=1)
+        variances = np.vecdot(slopes, slopes) + 0.5 * np.vecdot(curvatures, curvatures)
+        guesses = log_sum_exp((powers * means + 0.5 * powers**2 * variances).T) / powers[:, 0]
+        powers = powers[np.argsort(guesses, kind="stable")[: max(CACHE_FLOATS // slopes.size, 1)]]
+        log_moments = powers * levels
+        for rows in blocks(len(levels), slopes.shape[1]):
+            widths = 1 + powers[:, None] * curvatures[rows]
+            spread = powers**2 * np.vecdot(slopes[rows], slopes[rows] / widths)
+            log_moments[:, rows] += 0.5 * (spread - sum_logs(widths))
+        return np.fmin.reduce(log_sum_exp(log_moments.T) / powers[:, 0], initial=np.inf)
 
 
 def _coupling(p: Mixture, q: Mixture, table: np.ndarray) -> float:

@@ -1,6 +1,7 @@
 """Turn what a caller gave into clean arrays, or say which component is wrong."""
 
 from numbers import Integral
+from statistics import mode
 from typing import Any
 
 import numpy as np
@@ -24,13 +25,15 @@ def as_floats(values: Any, name: str, item: str = "component") -> np.ndarray:
 
 
 def _first_misfit(rows: Any) -> int:
+    """The first row that is ragged itself, or else the first that lacks the commonest shape."""
+    shapes = []
     for index, row in enumerate(rows):
         try:
-            if np.shape(row) != np.shape(rows[0]):
-                return index
+            shapes.append(np.shape(row))
         except ValueError:
             return index
-    return 0
+    usual = mode(shapes)
+    return [shape == usual for shape in shapes].index(False)
 
 
 def whole_number(value: Any, name: str, least: int) -> int:
@@ -99,11 +102,10 @@ def _symmetric(covariances: np.ndarray, variances: np.ndarray) -> np.ndarray:
     return np.where(skew == 0, covariances, 0.5 * covariances + 0.5 * covariances.mT)
 
 
-def first_indefinite(covariances: np.ndarray) -> int:
-    """The first of (K, d, d) matrices that has no Cholesky factor."""
-    for index, covariance in enumerate(covariances):
-        try:
-            np.linalg.cholesky(covariance)
-        except np.linalg.LinAlgError:
-            break
-    return index
+def is_indefinite(covariance: np.ndarray) -> bool:
+    """Whether a symmetric matrix has no Cholesky factor."""
+    try:
+        np.linalg.cholesky(covariance)
+    except np.linalg.LinAlgError:
+        return True
+    return False

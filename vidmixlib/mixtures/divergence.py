@@ -24,8 +24,8 @@ def kl_divergence(
     Args:
         method: one of
 
-            - "variational": an upper bound, and the fastest. Loose where p's components overlap.
-            - "unscented": the most accurate without sampling. Can be negative.
+            - "variational": a fast upper bound, which is above zero even when q is p.
+            - "unscented": the most accurate without sampling, in tens of dimensions. Can be negative.
             - "monte_carlo": unbiased. Can be negative. `kl_monte_carlo` adds the standard error.
             - "hershey_olsen": zero when p is q. Can be negative.
             - "goldberger": matches each component of p to one of q. Can be negative.

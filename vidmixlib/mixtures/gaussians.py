@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from vidmixlib.mixtures import diagonal
-from vidmixlib.mixtures.arrays import CACHE_FLOATS, LOG_2PI, blocks
+from vidmixlib.mixtures.arrays import CACHE_FLOATS, LOG_2PI, blocks, sum_logs
 
 _EPSILON = float(np.finfo(float).eps)
 _MOST_CANCELLATION = 1e3  # terms this much larger than their sum cost three of its sixteen digits
@@ -60,7 +60,7 @@ class Gaussians(ABC):
 
     @abstractmethod
     def slopes(self, sources: "Gaussians", source: int) -> np.ndarray:
-        """(K, d) the gradient of log N_k at one source's mean, in coordinates where that source is N(0, I)."""
+        """(K, d) the gradient of log N_k at one source's mean, in coordinates that make it N(0, I)."""
 
     @abstractmethod
     def ratios(self, sources: "Gaussians", source: int, base: int) -> tuple[np.ndarray, np.ndarray]:
@@ -150,7 +150,7 @@ class DiagonalGaussians(Gaussians):
 
     @staticmethod
     def measure(offsets: np.ndarray, covariances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return np.vecdot(offsets, offsets / covariances), np.log(covariances).sum(axis=-1)
+        return np.vecdot(offsets, offsets / covariances), sum_logs(covariances)
 
     @staticmethod
     def widened(within: np.ndarray, offsets: np.ndarray) -> np.ndarray:
@@ -158,7 +158,7 @@ class DiagonalGaussians(Gaussians):
 
     @staticmethod
     def log_dets_of(covariances: np.ndarray) -> np.ndarray:
-        return np.log(covariances).sum(axis=-1)
+        return sum_logs(covariances)
 
     @classmethod
     def pooled(cls, shares: np.ndarray, points: np.ndarray, within: np.ndarray) -> Self:

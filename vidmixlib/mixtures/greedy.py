@@ -1,4 +1,4 @@
-"""Grouping components without iteration or chance: Runnalls' merging, and a quick way into it."""
+"""Grouping components without iteration or chance: Runnalls' merging, and the EM's start."""
 
 import numpy as np
 
@@ -16,17 +16,22 @@ def one_hot(labels: np.ndarray) -> np.ndarray:
 
 
 def runnalls(weights: np.ndarray, sources: Gaussians, n_groups: int) -> np.ndarray:
-    """(C,) group labels from merging the cheapest pair until n_groups are left (Runnalls, 2007)."""
-    groups = _Groups(weights, sources)
-    labels, alive = np.arange(sources.count), np.ones(sources.count, bool)
-    costs = np.full((sources.count, sources.count), np.inf)
-    for one in range(sources.count - 1):
-        others = np.arange(one + 1, sources.count)
+    """(C,) group labels by Runnalls' (2007) rule."""
+    return _merge_cheapest(_Groups(weights, sources), n_groups)
+
+
+def _merge_cheapest(groups: "_Groups", n_groups: int) -> np.ndarray:
+    """(C,) group labels from merging the cheapest pair until n_groups are left."""
+    count = len(groups.weights)
+    labels, alive = np.arange(count), np.ones(count, bool)
+    costs = np.full((count, count), np.inf)
+    for one in range(count - 1):
+        others = np.arange(one + 1, count)
         costs[one, others] = costs[others, one] = groups.costs(one, others)
     # Each row remembers a partner. Any pair is covered by the row that was searched later, so a merge
     # needs a new search only in its own row and in those that lost their partner.
-    rows, partners = np.arange(sources.count), costs.argmin(axis=1)
-    for _ in range(sources.count - n_groups):
+    rows, partners = np.arange(count), costs.argmin(axis=1)
+    for _ in range(count - n_groups):
         one = int(costs[rows, partners].argmin())
         kept, gone = sorted((one, int(partners[one])))
         groups.merge(kept, gone)
@@ -57,12 +62,12 @@ class _Groups:
         )
 
     def costs(self, one: int, others: np.ndarray) -> np.ndarray:
-        """Twice Runnalls' bound on the divergence that merging `one` with each of the others would add."""
+        """Runnalls' bound on the divergence that merging `one` with each of the others would add."""
         merged = np.empty(len(others))
         for block in blocks(len(others), self.covariances[0].size):
             merged[block] = self.kind.log_dets_of(self._merged(one, others[block]))
         own = self.weights[one] * (merged - self.log_dets[one])
-        return own + self.weights[others] * (merged - self.log_dets[others])
+        return 0.5 * (own + self.weights[others] * (merged - self.log_dets[others]))
 
     def merge(self, kept: int, gone: int) -> None:
         self.covariances[kept] = self._merged(kept, np.array([gone]))[0]
@@ -71,14 +76,29 @@ class _Groups:
         self.means[kept] += self.weights[gone] / self.weights[kept] * (self.means[gone] - self.means[kept])
 
 
+class _OverlappingGroups(_Groups):
+    """Runnalls' bound also charges for forgetting which of the pair a sample came from, though that leaves
+    the density alone. So it keeps a heavy cluster in overlapping parts and merges light, distant ones.
+
+    The overcharge is the information that a sample holds about its part: nearly the whole bound for a
+    close pair, and the entropy of the two weights for a distant one. tanh joins those two limits.
+    """
+
+    def costs(self, one: int, others: np.ndarray) -> np.ndarray:
+        bounds, own, theirs = super().costs(one, others), self.weights[one], self.weights[others]
+        log_totals = np.log(own + theirs)
+        entropies = own * (log_totals - np.log(own)) + theirs * (log_totals - np.log(theirs))
+        return bounds - entropies * np.tanh(bounds / entropies)
+
+
 def start(weights: np.ndarray, sources: Gaussians, n_groups: int) -> np.ndarray:
-    """(C,) group labels: Runnalls' merging, after a rough grouping that spares it most of the C² pairs."""
+    """(C,) group labels: merging of pairs, after a rough grouping that spares it most of the C² pairs."""
     n_rough = max(_GROUPS_PER_COMPONENT * n_groups, _FEWEST_GROUPS)
     if sources.count <= n_rough:
-        return runnalls(weights, sources, n_groups)
+        return _merge_cheapest(_OverlappingGroups(weights, sources), n_groups)
     rough = _farthest_first(weights, sources, n_rough)
     masses = one_hot(rough) * weights
-    return runnalls(masses.sum(axis=1), pool(masses, sources), n_groups)[rough]
+    return start(masses.sum(axis=1), pool(masses, sources), n_groups)[rough]
 
 
 def _farthest_first(weights: np.ndarray, sources: Gaussians, n_groups: int) -> np.ndarray:

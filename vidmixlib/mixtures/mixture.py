@@ -37,7 +37,7 @@ class Mixture:
         try:
             self.gaussians: Gaussians = kind(means, covariances)
         except np.linalg.LinAlgError:
-            index = checks.first_indefinite(covariances)
+            index = [checks.is_indefinite(matrix) for matrix in covariances].index(True)
             raise InputError(f"component {index} has a covariance that is not positive definite") from None
         self._has_zero_weights = not self._weights.all()
 
@@ -149,7 +149,7 @@ def draw_batches(mixture: Mixture, n_samples: int, rng: np.random.Generator) -> 
         counts = rng.multinomial(len(range(n_samples)[block]), mixture.weights)
         points = rng.standard_normal((counts.sum(), mixture.dimension))
         ends = counts.cumsum()
-        for component in np.flatnonzero(counts):
+        for component in np.flatnonzero(counts).tolist():
             own = points[ends[component] - counts[component] : ends[component]]
             own[:] = mixture.means[component] + mixture.gaussians.colour(component, own)
         yield points

@@ -13,7 +13,7 @@ from vidmixlib.mixtures.gaussians import Gaussians
 MOST_DIMENSIONS = 64  # beyond this, 2d pieces a component cost much and Eq. 8 is sharp already
 _PIECES_PER_PARAMETER, _FEWEST_PIECES, _MOST_PIECES = 10, 2000, 10_000
 _CHECKING_PIECES = 4000
-_KEPT = 0.02  # the share of its component's covariance that a piece keeps, so no target can become singular
+_KEPT = 0.005  # the share of its component's covariance that a piece keeps, so no target can become singular
 _ROTATIONS = 61
 
 

@@ -15,7 +15,7 @@ from vidmixlib.mixtures.mixture import Mixture, pool, require_mixture
 
 METHODS = ("sigma_points", "em", "runnalls")
 # An iteration is worth its time if it gains so many nats for each number that it touches, up to a limit.
-_GAIN_PER_FLOAT, _MOST_GAIN = 8e-9, 0.04
+_GAIN_PER_FLOAT, _MOST_GAIN = 8e-9, 0.02
 
 
 class Reduction(NamedTuple):
@@ -70,7 +70,7 @@ def fit_reduction(
     """`reduce_mixture`, with its workings.
 
     The EM stops after an iteration that gains no more than `tolerance` nats. The default grows with
-    the cost of an iteration, up to 0.04. With sigma points it also stops when it no longer gains on a
+    the cost of an iteration, up to 0.02. With sigma points it also stops when it no longer gains on a
     second set of pieces.
     """
     require_mixture(p, "p")
@@ -78,7 +78,7 @@ def fit_reduction(
     max_iterations = checks.whole_number(max_iterations, "max_iterations", 0)
     if method not in METHODS:
         raise InputError(f"method must be one of {', '.join(METHODS)}, not {method!r}")
-    if tolerance is not None and not tolerance >= 0:
+    if tolerance is not None and not (isinstance(tolerance, int | float | np.floating) and tolerance >= 0):
         raise InputError(f"tolerance must be at least 0, not {tolerance!r}")
     if n_components >= np.count_nonzero(p.weights):
         return _without_merging(p, n_components)
