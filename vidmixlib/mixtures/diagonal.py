@@ -15,7 +15,13 @@ def expected_log_density(
     )
 
 
-def moments(weight: np.ndarray, total: np.ndarray, squares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Mean and variance from weighted sums of 1, y and y². On summed statistics this is Eq. 9."""
+def moments(
+    weight: np.ndarray, total: np.ndarray, squares: np.ndarray, shared_axis: int | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Mean and variance from weighted sums of 1, y and y². On summed statistics this is Eq. 9.
+
+    Dimensions along `shared_axis` of `total` have one variance, and `squares` is their average.
+    """
     mean = total / weight
-    return mean, np.maximum(squares / weight - mean**2, 0)
+    mean_square = mean**2 if shared_axis is None else np.mean(mean**2, axis=shared_axis)
+    return mean, np.maximum(squares / weight - mean_square, 0)
