@@ -1,0 +1,28 @@
+# From the top of a checkout:
+#   micromamba create -f environment.yml && micromamba run -n vidmixlib vidmix reproduce
+name: vidmixlib
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11,<3.14
+  - anywidget>=0.9
+  - av>=18.1
+  - imageio>=2.37
+  - ipykernel>=6.29
+  - ipywidgets>=8.1
+  - jupyterlab>=4.2
+  - matplotlib-base>=3.9
+  - nbconvert>=7.16
+  - nbval
+  - numba>=0.61
+  - numpy>=2.0
+  - pandas>=2.2
+  - papermill>=2.6
+  - pyfftw>=0.15
+  - scipy>=1.14
+  - tqdm>=4.66
+  - pip
+  - pip:
+      # This also brings OpenCV's headless wheel, a fraction of the size of the conda package.
+      - --editable .
