@@ -1,0 +1,136 @@
+"""Where the camera's run is broken: cuts, dissolves, fades, blank stretches and swipes, but not flashes.
+
+Every rule looks at a few seconds round a frame, so a stream is marked through a sliding window.
+"""
+
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from vidmixlib.shots.dissolves import find_dissolves
+from vidmixlib.shots.observations import Observation, Role, compare
+
+_BLOCK = 256  # frames settled at a time
+_CONTEXT_SECONDS = 4.0
+_UNRELATED = 0.65  # `change` between frames of different places is above this
+
+_FLASH_SECONDS, _FLASH_RISE, _WASHED_OUT = 0.2, 20.0, 200.0
+
+_SWIPE_SECONDS = 2.5  # anything slower is a pan
+_SWIPE_SPEED = 0.5  # frames' widths or heights a second
+_SWIPE_DISTANCE = 0.8  # widths or heights
+_DWELL_SECONDS, _DWELL_SLOWER = 0.4, 5.0
+
+
+def mark_shots(observations: Iterable[Observation], fps: float) -> Iterator[Observation]:
+    """Settle each frame's `role`, `starts_shot` and `breaks_continuity`, and pass it on."""
+    fps = min(max(fps, 10.0), 60.0)
+    context = round(_CONTEXT_SECONDS * fps)
+    window: list[Observation] = []
+    done = 0
+    for observation in _without_flashes(observations, round(_FLASH_SECONDS * fps)):
+        window.append(observation)
+        if len(window) == done + _BLOCK + context:
+            yield from _settle(window, range(done, done + _BLOCK), fps)
+            window, done = window[-2 * context :], context
+    if window:
+        yield from _settle(window, range(done, len(window)), fps)
+
+
+def _without_flashes(observations: Iterable[Observation], longest: int) -> Iterator[Observation]:
+    """Give a flash the role PASSING, and measure the frame after it against the frame before it."""
+    recent: list[Observation] = []
+    for after in observations:
+        for length in range(min(longest, len(recent) - 1), 0, -1):
+            before, run = recent[-length - 1], recent[-length:]
+            if before.role is Role.STEADY and _is_flash(before, run, after):
+                for frame in run:
+                    frame.role, frame.change, frame.difference, frame.step = Role.PASSING, 0.0, 0.0, 0j
+                after.follow(before)
+                if after.change < _UNRELATED + 0.03 * length:  # ordinary motion, gathered over several frames
+                    after.change, after.difference = (
+                        x / (length + 1) for x in (after.change, after.difference)
+                    )
+                break
+        recent.append(after)
+        if len(recent) > longest + 1:
+            yield recent.pop(0)
+    yield from recent
+
+
+def _is_flash(before: Observation, run: list[Observation], after: Observation) -> bool:
+    """A flash shows the same place more brightly, or only glare. A short, bright shot does neither."""
+    normal = max(before.brightness, after.brightness)
+    if run[-1].brightness < normal + _FLASH_RISE or run[0].brightness < normal + _FLASH_RISE:
+        return False
+    if all(frame.brightness > _WASHED_OUT for frame in run) and len(run) <= 3:
+        return True
+    return min(compare(before, run[0])[0], compare(run[-1], after)[0]) < _UNRELATED and (
+        compare(before, after)[0] < _UNRELATED + 0.03 * len(run)
+    )
+
+
+def _settle(window: list[Observation], block: range, fps: float) -> list[Observation]:
+    blank = np.array([frame.role is Role.BLANK for frame in window])
+    starts = _cuts(window) & ~blank
+    starts[1:] |= blank[1:] != blank[:-1]
+    passing = np.zeros(len(window), bool)
+    for first, middle, last in find_dissolves(window, starts, fps):
+        starts[middle] = passing[first : last + 1] = True
+    breaks = starts.copy()
+    for start, stop in pairwise([0, *np.flatnonzero(starts[1:]) + 1, len(window)]):
+        for first, middle, last in _swipes(window[start:stop], fps):
+            breaks[start + middle] = passing[start + first : start + last + 1] = True
+    for index in block:
+        frame = window[index]
+        frame.starts_shot, frame.breaks_continuity = bool(starts[index]), bool(breaks[index])
+        if passing[index] and not blank[index]:
+            frame.role = Role.PASSING
+    return window[block.start : block.stop]
+
+
+def _cuts(window: list[Observation]) -> np.ndarray:
+    """(frames,) bool: a cut changes the picture far more than the steps round it do."""
+    change = np.array([frame.change for frame in window])
+    difference = np.array([frame.difference for frame in window])
+    structure_jumps = change > 0.25 + 1.5 * _usual(change)
+    colour_jumps = difference > 6 + 2 * _usual(difference)
+    cuts = (structure_jumps & (difference > 3 + 1.2 * _usual(difference))) | (colour_jumps & (change > 0.55))
+    # A cut spread over two steps by a blended frame is one cut, at the larger step.
+    padded = np.pad(change * cuts, 1)
+    return cuts & ((change > _UNRELATED) | ((change > padded[:-2]) & (change >= padded[2:])))
+
+
+def _usual(values: np.ndarray) -> np.ndarray:
+    """The level of each value's six neighbours, inflated neither by one other cut nor by one busy side."""
+    neighbours = sliding_window_view(np.pad(values, 3), 7)[:, [0, 1, 2, 4, 5, 6]]
+    sides = neighbours.reshape(-1, 2, 3).max(axis=2)
+    return np.minimum(np.sort(neighbours, axis=1)[:, -2], sides.mean(axis=1))
+
+
+def _swipes(shot: list[Observation], fps: float) -> Iterator[tuple[int, int, int]]:
+    """(first, middle, last) frames of each quick, long move between two places where the camera dwelt."""
+    dwell = round(_DWELL_SECONDS * fps)
+    visible = shot[len(shot) // 2].visible
+    width, height = max(visible.any(0).sum(), 1), max(visible.any(1).sum(), 1)
+    steps = np.array(
+        [0j] + [complex(frame.step.real / width, frame.step.imag / height) for frame in shot[1:]]
+    )
+    lost = np.array([False] + [frame.change > _UNRELATED for frame in shot[1:]])  # too fast to measure
+    steps[lost] = 0
+    speed = np.abs(_running_mean(steps)) * fps + _running_mean(lost) * 0.3 * fps
+    fast = np.diff((speed > _SWIPE_SPEED).astype(int), prepend=0, append=0)
+    for start, stop in zip(np.flatnonzero(fast > 0), np.flatnonzero(fast < 0), strict=True):
+        if start < dwell or stop + dwell > len(shot) or stop - start > _SWIPE_SECONDS * fps:
+            continue
+        distance = abs(steps[start:stop].sum()) + 0.3 * lost[start:stop].sum()
+        rest = max(np.median(speed[start - dwell : start]), np.median(speed[stop : stop + dwell]))
+        if distance > _SWIPE_DISTANCE and speed[start:stop].max() > _DWELL_SLOWER * rest:
+            travelled = np.cumsum(speed[start:stop])
+            yield int(start), int(start + np.searchsorted(travelled, travelled[-1] / 2)), int(stop - 1)
+
+
+def _running_mean(values: np.ndarray) -> np.ndarray:
+    return sliding_window_view(np.pad(values, 2), 5).mean(axis=1)

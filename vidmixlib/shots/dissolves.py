@@ -1,0 +1,86 @@
+"""Gradual transitions. Half of one picture plus half of another has half their detail, however they move."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from vidmixlib.shots.observations import Observation, Role, compare
+
+_REACHES = (2, 3, 4, 6, 9, 13, 19, 28, 40, 58)  # frames either side of the middle
+_LONGEST_REACH_SECONDS = 1.7
+
+
+class Dissolve(NamedTuple):
+    """Frame numbers within the window that was searched."""
+
+    first: int
+    middle: int
+    last: int
+
+
+def find_dissolves(window: list[Observation], cuts: np.ndarray, fps: float) -> list[Dissolve]:
+    """The dissolves, and the fades through black or white that never go blank, between `cuts` (frames,)."""
+    verdicts = (_examine(window[start : stop + 1], start) for start, stop in _dips(window, cuts, fps))
+    found: list[Dissolve] = []
+    for _, dissolve in sorted(verdict for verdict in verdicts if verdict):
+        if all(not (other.first <= dissolve.middle <= other.last) for other in found) and all(
+            not (dissolve.first <= other.middle <= dissolve.last) for other in found
+        ):
+            found.append(dissolve)
+    return found
+
+
+def _dips(window: list[Observation], cuts: np.ndarray, fps: float) -> Iterator[tuple[int, int]]:
+    """(first, last) frames of the spans whose middle has markedly less detail than their ends."""
+    detail = np.array([frame.detail for frame in window]) + 4
+    shot = np.cumsum(cuts)
+    for reach in _REACHES:
+        span = 2 * reach
+        if span >= len(window) or reach > _LONGEST_REACH_SECONDS * fps:
+            break
+        dip = 1 - 2 * detail[reach:-reach] / (detail[:-span] + detail[span:])
+        dip[shot[:-span] != shot[span:]] = 0
+        deepest = sliding_window_view(np.pad(dip, reach), span + 1).max(axis=1)
+        for start in np.flatnonzero((dip > 0.25) & (dip == deepest)).tolist():
+            yield start, start + span
+
+
+def _moves_fast(span: list[Observation]) -> bool:
+    """Fast motion also replaces the picture, and its blur also costs detail."""
+    height, width = span[0].visible.shape
+    travel = sum((frame.step for frame in span[1:] if frame.change < 0.5), 0j)
+    far = max(abs(travel.real) / width, abs(travel.imag) / height) > min(0.05 * len(span), 0.6)
+    return far or float(np.median([frame.change for frame in span[1:]])) > 0.4
+
+
+def _examine(span: list[Observation], offset: int) -> tuple[float, Dissolve] | None:
+    """If the span is a transition: how far it is from a perfect one, and where it lies."""
+    before, after = span[0], span[-1]
+    if Role.BLANK in (before.role, after.role):
+        return None
+    centre = len(span) // 2
+    if (
+        span[centre].detail < 0.04 * min(before.detail, after.detail)
+        and abs(span[centre].brightness - 128) > 100
+    ):
+        dim = np.flatnonzero([frame.detail < 0.25 * min(before.detail, after.detail) for frame in span])
+        return 0.0, Dissolve(offset + int(dim[0]), offset + centre, offset + int(dim[-1]))
+    if _moves_fast(span) or compare(before, after)[0] < 0.62:
+        return None
+
+    # Place every frame along the straight line from the first picture (0) to the last (1).
+    shared = before.visible * after.visible
+    moves = np.array([((frame.pixels - before.pixels) * shared).ravel() for frame in span])
+    length = np.einsum("p,p->", moves[-1], moves[-1]) + 1
+    mix = np.einsum("fp,p->f", moves, moves[-1]) / length
+    middle = int(np.argmax(mix > 0.5))
+    share = mix[middle]
+    stray = float(np.sqrt(np.sum((moves[middle] - share * moves[-1]) ** 2) / length))
+    blended_detail = (1 - share) ** 2 * before.detail + share**2 * after.detail
+    if not (0.5 < share < 0.8 and stray < 0.5 and span[middle].detail < 1.45 * blended_detail):
+        return None
+    first = int(np.flatnonzero(mix[:middle] < 0.15)[-1]) + 1
+    last = middle + max(int(np.argmax(mix[middle:] > 0.85)) - 1, 0)
+    return stray + 1 / len(span), Dissolve(offset + first, offset + middle, offset + last)

@@ -1,0 +1,131 @@
+"""From decoded frames to the small images and few numbers that everything later works on."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from enum import Enum
+
+import cv2
+import numpy as np
+
+from vidmixlib.alignment import fft
+from vidmixlib.shots.features import local_contrast, to_ycc
+from vidmixlib.shots.glimpses import Glimpse
+from vidmixlib.shots.overlays import OverlayFinder, bar_widths
+
+_LOOK_AHEAD = 256  # frames; an overlay shows itself only once the picture behind it has changed
+_OVERLAY_STRIDE, _OVERLAY_REFRESH = 16, 64  # frames between votes, and between counts of the votes
+_BLANK_SPREAD = 2.0  # grey levels
+_PLAIN_ENERGY = 50.0  # two pictures with far less feature energy than this look alike
+
+
+class Role(Enum):
+    """What a frame is to the model."""
+
+    STEADY = "learnt from"
+    PASSING = "placed but not learnt from: a flash, a dissolve or a swipe"
+    BLANK = "shows nothing"
+
+
+@dataclass(slots=True)
+class Observation:
+    """One frame at the model's size, (h, w). The fields from `role` on are settled by `mark_shots`."""
+
+    glimpse: Glimpse
+    pixels: np.ndarray  # (3, h, w) luma and chroma
+    features: np.ndarray  # (3, h, w) local contrast
+    visible: np.ndarray  # (h, w) 0 under bars and overlays, else 1
+    bars: tuple[int, int]  # thickness above and below, and at the sides, in thumbnail pixels
+    spectrum: np.ndarray  # of the luma feature
+    energy: float  # its sum of squares
+    brightness: float  # mean luma
+    detail: float  # mean square of the differences between pixels and their surround
+    role: Role
+    change: float = 0.0  # from the previous frame, with the camera's shift undone: 0 same, 1 unrelated
+    difference: float = 0.0  # from the previous frame, as the mean absolute difference of pixels
+    step: complex = 0j  # the camera's shift since the previous frame, in model pixels
+    starts_shot: bool = False
+    breaks_continuity: bool = False  # a new shot, or the middle of a swipe
+
+    def follow(self, previous: "Observation") -> None:
+        """Measure `change`, `difference` and `step` against an earlier frame."""
+        self.change, self.step = compare(previous, self)
+        shared = previous.visible * self.visible
+        total = np.vdot(np.abs(self.pixels - previous.pixels).sum(0), shared)
+        self.difference = float(total / (shared.sum() + 1))
+
+
+def compare(first: Observation, second: Observation) -> tuple[float, complex]:
+    """How unlike two frames are at their best relative shift (0 to 1), and that shift of the camera."""
+    rows, columns = shape = _padded(first.visible.shape)
+    products = fft.inverse(first.spectrum * second.spectrum.conj(), shape)
+    row, column = fft.subpixel_peak(products)
+    likeness = (2 * float(products.max()) + _PLAIN_ENERGY) / (first.energy + second.energy + _PLAIN_ENERGY)
+    return 1 - likeness, complex(
+        (column + columns / 2) % columns - columns / 2, (row + rows / 2) % rows - rows / 2
+    )
+
+
+def observe(glimpses: Iterable[Glimpse], mask_overlays: bool = True) -> Iterator[Observation]:
+    """Compute every frame's features, with bars and overlays masked, and its motion."""
+    previous = None
+    for glimpse, clear in _with_overlay_masks(glimpses):
+        bars = bar_widths(glimpse.thumbnail) if mask_overlays else (0, 0)
+        current = _observe(glimpse, clear if mask_overlays else np.ones_like(clear), bars)
+        if previous:
+            current.follow(previous)
+        yield current
+        previous = current
+
+
+def _with_overlay_masks(glimpses: Iterable[Glimpse]) -> Iterator[tuple[Glimpse, np.ndarray]]:
+    finder = OverlayFinder()
+    waiting: deque[Glimpse] = deque()
+
+    def release(count: int) -> Iterator[tuple[Glimpse, np.ndarray]]:
+        clear = np.floor(_halve(finder.clear_pixels(waiting[0].thumbnail.shape).astype(np.float32)))
+        for _ in range(count):
+            yield waiting.popleft(), clear
+
+    for index, glimpse in enumerate(glimpses):
+        if index % _OVERLAY_STRIDE == 0:
+            finder.observe(glimpse.thumbnail)
+        waiting.append(glimpse)
+        if len(waiting) == _LOOK_AHEAD + _OVERLAY_REFRESH:
+            yield from release(_OVERLAY_REFRESH)
+    if waiting:
+        yield from release(len(waiting))
+
+
+def _observe(glimpse: Glimpse, clear: np.ndarray, bars: tuple[int, int]) -> Observation:
+    pixels, visible = to_ycc(_halve(glimpse.thumbnail)), clear
+    if any(bars):
+        top, left = ((bar + 1) // 2 for bar in bars)
+        picture = np.s_[top : clear.shape[0] - top, left : clear.shape[1] - left]
+        visible = np.zeros_like(clear)
+        visible[picture] = clear[picture]
+    features, power = local_contrast(pixels, visible)
+    mask = visible.astype(np.uint8)
+    brightness, spread = (value.item() for value in cv2.meanStdDev(pixels[0], mask=mask))
+    detail = cv2.mean(power, mask)[0]
+    blank = max(spread, detail**0.5) < _BLANK_SPREAD
+    return Observation(
+        glimpse,
+        pixels,
+        features,
+        visible,
+        bars,
+        spectrum=fft.forward(features[0], _padded(visible.shape)),
+        energy=float(np.vdot(features[0], features[0])),
+        brightness=brightness,
+        detail=detail,
+        role=Role.BLANK if blank else Role.STEADY,
+    )
+
+
+def _halve(image: np.ndarray) -> np.ndarray:
+    return cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+
+
+def _padded(shape: tuple[int, ...]) -> tuple[int, int]:
+    return fft.fast_length(shape[0] * 5 // 4), fft.fast_length(shape[1] * 5 // 4)
