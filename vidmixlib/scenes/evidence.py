@@ -1,0 +1,76 @@
+"""How much shorter one latent image is to describe given another: the evidence that they show one place.
+
+Summing log ratios over pixels would be far too sure, for neighbouring pixels repeat each other: any two
+horizons would match. So both images are whitened first, and what correlation is left is allowed for.
+"""
+
+import math
+
+import cv2
+import numpy as np
+
+from vidmixlib.alignment import fft
+from vidmixlib.alignment.poses import Pose
+from vidmixlib.alignment.warps import add_warped
+from vidmixlib.scenes.canvas import Canvas
+
+_COINCIDENCE = 11  # pixels; one patch of this size, such as a like object in both, is not believed
+_LEAST_OVERLAP = 200  # pixels
+_POSES = 70_000  # shifts, zooms and rolls that a match could have taken
+_MARGIN = 2.0  # nats
+
+
+def naming_cost(n_views: int) -> float:
+    """The nats it takes to say which view another repeats, and at what pose. A merge must save more."""
+    return math.log(_POSES * max(n_views, 30)) + _MARGIN
+
+
+def saved_nats(canvas: Canvas, patch: Canvas, pose: Pose) -> float:
+    """The information that `canvas` and `patch`, lying on it at `pose`, share where they overlap."""
+    if abs(pose.scale) < 1:  # compare on the coarser grid, whose detail both have
+        return _shared_information(canvas, patch, pose)
+    return _shared_information(patch, canvas, pose.inverse())
+
+
+def _shared_information(canvas: Canvas, patch: Canvas, pose: Pose) -> float:
+    first = canvas.cropped(pose(patch.corners()))
+    second = np.zeros_like(first.sums)
+    add_warped(second, patch.sums, *first.pixel_map(patch, pose), 1.0)
+    overlap = (np.minimum(first.count, second[0]) > 0.5).astype(np.float32)
+    if overlap.sum() < _LEAST_OVERLAP:
+        return 0.0
+    means = np.array([sums[1:-1] * (overlap / np.maximum(sums[0], 0.5)) for sums in (first.sums, second)])
+    (a, b), redundancy = _whiten(means)
+    a, b = a * overlap, b * overlap
+
+    products = np.einsum("chw,chw->hw", a, b)
+    local = cv2.blur(products, (_COINCIDENCE, _COINCIDENCE), borderType=cv2.BORDER_CONSTANT)
+    row, column = divmod(int(local.argmax()), local.shape[1])
+    reach = _COINCIDENCE // 2
+    patch_of_luck = np.s_[
+        ..., max(row - reach, 0) : row + reach + 1, max(column - reach, 0) : column + reach + 1
+    ]
+    a[patch_of_luck] = b[patch_of_luck] = 0
+
+    cross, energies = float(np.vdot(a, b)), float(np.vdot(a, a)) * float(np.vdot(b, b))
+    if cross <= 0 or energies < 1:
+        return 0.0
+    # Bartlett's formula for the variance of `cross` between unrelated images with this much local energy.
+    local_a, local_b = (cv2.blur(np.square(image).reshape(-1, image.shape[2]), (3, 3)) for image in (a, b))
+    samples = energies / (redundancy * float(np.vdot(local_a, local_b)))
+    return -samples / 2 * math.log(1 - min(cross**2 / energies, 0.98))
+
+
+def _whiten(images: np.ndarray) -> tuple[np.ndarray, float]:
+    """Flatten the joint spectrum of (2, channels, h, w). Also: how many pixels then make one sample."""
+    height, width = images.shape[-2:]
+    shape = fft.fast_length(height), fft.fast_length(width)
+    spectra = fft.forward(images, shape)
+    power = spectra.real**2 + spectra.imag**2
+    wrapped = np.concatenate([power[..., -2:, :], power, power[..., :2, :]], axis=-2)
+    smooth = cv2.blur(wrapped.reshape(-1, power.shape[-1]), (3, 3)).reshape(wrapped.shape)[..., 2:-2, :]
+    smooth /= smooth.mean(axis=(1, 2, 3), keepdims=True) + 1e-9
+    gain = 1 / (smooth.mean(0) + np.float32(0.2))
+    left_a, left_b = smooth * gain
+    redundancy = np.vdot(left_a, left_b) / (np.vdot(left_a.mean(axis=(1, 2)), left_b.sum(axis=(1, 2))) + 1e-9)
+    return fft.inverse(spectra * np.sqrt(gain), shape)[..., :height, :width], max(float(redundancy), 1.0)

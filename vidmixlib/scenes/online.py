@@ -1,0 +1,187 @@
+"""Online EM: one streaming pass that gives every frame a view and a pose, and starts views as needed."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from vidmixlib.alignment.poses import Pose
+from vidmixlib.scenes import descriptors
+from vidmixlib.scenes.canvas import Canvas
+from vidmixlib.scenes.evidence import naming_cost, saved_nats
+from vidmixlib.scenes.inference import score_shifts
+from vidmixlib.scenes.refinement import Fit, refine
+from vidmixlib.scenes.settings import Settings
+from vidmixlib.scenes.views import BLANK, FRAME_ROW, FirstPass, KeptFrame, Link, View
+from vidmixlib.shots.features import raw_pixels
+from vidmixlib.shots.observations import Observation, Role
+
+CONTINUITY_NATS = 40.0  # the prior log odds that views joined by an unbroken run are one place
+
+_REACH, _ZOOM_REACH = 0.32, 0.15  # how far a view's frames may stray from its first: in frames, and log zoom
+_SHORTEST_STAY = 6  # frames; without it, water or a crowd would start a view on every frame
+_LEARN_GAP = 3  # frames; neighbours in time are nearly copies, and would make a view too sure
+_KEEP_GAP, _MOST_KEPT = 8, 12  # frames between those kept for batch EM, and the most that a view keeps
+_RECALLED, _RECALL_LIKENESS = 2, 0.95  # earlier views tried for a frame, if their descriptors are this alike
+
+
+class Placement(NamedTuple):
+    """Where a frame went. `score` is the log likelihood ratio that the view it was in before gave it."""
+
+    view: int
+    pose: Pose
+    score: float
+
+
+class OnlineEM:
+    """Feed it a video's marked observations in order, then call `finish`."""
+
+    def __init__(self, settings: Settings | None = None) -> None:
+        self.views: list[View] = []
+        self._settings = settings or Settings()
+        self._links: list[Link] = []
+        self._table, self._count = np.zeros(1024, FRAME_ROW), 0
+        self._descriptors = np.zeros((64, descriptors.LENGTH), np.float32)  # of the views, for recall
+        self._shot = self._run = -1
+        self._view, self._pose = BLANK, Pose()
+        self._entered = self._learnt = 0  # frame numbers
+        self._latest: tuple[int, Observation, Canvas] | None = None  # the current view's last steady frame
+        self._unplaced: list[tuple[int, Observation]] = []  # passing frames, waiting for a steady one
+
+    def add(self, observation: Observation) -> Placement:
+        """Place one frame. A passing frame that opens a run has no view until a steady one follows."""
+        frame = self._count
+        if frame == 0 or observation.breaks_continuity or observation.role is Role.BLANK:
+            self._end_run()
+        self._shot += frame == 0 or observation.starts_shot
+        self._run += frame == 0 or observation.breaks_continuity
+        score = math.nan
+        if frame == len(self._table):
+            self._table = np.resize(self._table, 2 * frame)
+        if observation.role is Role.STEADY:
+            score = self._place(frame, observation)
+        elif self._view != BLANK:
+            self._pose @= Pose(1, observation.step)
+        elif observation.role is Role.PASSING:
+            self._unplaced.append((frame, observation))
+        self._table[frame] = (observation.glimpse.time, self._shot, self._run, self._view, *self._pose)
+        self._count += 1
+        return Placement(self._view, self._pose, score)
+
+    def finish(self) -> FirstPass:
+        self._end_run()
+        return FirstPass(self._table[: self._count].copy(), self.views, self._links)
+
+    def _place(self, frame: int, observation: Observation) -> float:
+        raw = self._settings.features == "raw"
+        patch = Canvas.of_frame(
+            raw_pixels(observation.pixels) if raw else observation.features, observation.visible
+        )
+        if self._view == BLANK:
+            self._enter(frame, observation, patch)
+            self._place_waiting(observation)
+            return math.nan
+        view, threshold = self.views[self._view], self._settings.threshold
+        fit = self._track(view.canvas, patch, self._pose @ Pose(1, observation.step))
+        unexplained = fit.score < threshold and frame - self._entered >= _SHORTEST_STAY
+        if unexplained or not _within_reach(view, fit.pose):
+            previous = self._view
+            self._enter(frame, observation, patch)
+            self._links.append(Link(previous, self._view, fit.pose @ self._pose.inverse(), CONTINUITY_NATS))
+            return fit.score
+        self._pose, self._latest = fit.pose, (frame, observation, patch)
+        if frame - self._learnt >= _LEARN_GAP or fit.score < threshold + 0.2:
+            view.canvas.add(patch, fit.pose)
+            self._learnt = frame
+        if frame - view.kept[-1].frame >= max(_KEEP_GAP, (frame - self._entered) // (_MOST_KEPT // 2)):
+            self._keep_latest()
+        return fit.score
+
+    def _track(self, canvas: Canvas, patch: Canvas, predicted: Pose) -> Fit:
+        """Climb from where the frame should be. If that fails, a jolt may have been mismeasured: search."""
+        fit = refine(canvas, patch, predicted, iterations=3)
+        if fit.score < self._settings.threshold / 2:
+            found = refine(canvas, patch, score_shifts(canvas, patch).best())
+            if found.score > self._settings.threshold and _is_convincing(canvas, patch, found.pose, 1):
+                return found
+        return fit
+
+    def _enter(self, frame: int, observation: Observation, patch: Canvas) -> None:
+        """Move to an earlier view that explains the frame, or else to a new one."""
+        self._leave_view()
+        descriptor = descriptors.describe(observation.pixels, observation.features, observation.visible)
+        if recalled := self._recall(descriptor, patch):
+            self._view, self._pose = recalled
+            self.views[self._view].canvas.add(patch, self._pose)
+        else:
+            self._view, self._pose = len(self.views), Pose()
+            self.views.append(View(patch.copy(), complex(*patch.shape[::-1]), descriptor))
+            if self._view == len(self._descriptors):
+                self._descriptors = np.resize(self._descriptors, (2 * self._view, descriptors.LENGTH))
+        self._entered = self._learnt = frame
+        self._latest = (frame, observation, patch)
+        self._keep_latest()
+
+    def _recall(self, descriptor: np.ndarray, patch: Canvas) -> tuple[int, Pose] | None:
+        likeness = np.einsum("vd,d->v", self._descriptors[: len(self.views)], descriptor) / 3
+        if self._view != BLANK:
+            likeness[self._view] = 0
+        for index in np.argsort(-likeness, kind="stable")[:_RECALLED].tolist():
+            if likeness[index] > _RECALL_LIKENESS:
+                view = self.views[index]
+                pose, score, _ = refine(view.canvas, patch, score_shifts(view.canvas, patch).best())
+                if (
+                    score > self._settings.threshold + 0.1
+                    and _within_reach(view, pose, 0.8)
+                    and _is_convincing(view.canvas, patch, pose, len(self.views))
+                ):
+                    return index, pose
+        return None
+
+    def _keep_latest(self) -> None:
+        assert self._latest
+        frame, observation, patch = self._latest
+        view = self.views[self._view]
+        if view.kept:
+            descriptor = descriptors.describe(observation.pixels, observation.features, observation.visible)
+            view.descriptor += (descriptor - view.descriptor) / (len(view.kept) + 1)
+        self._descriptors[self._view] = view.descriptor
+        view.kept.append(KeptFrame.of(frame, patch))
+        if len(view.kept) > _MOST_KEPT:  # drop the one whose neighbours are closest in time
+            frames = np.array([kept.frame for kept in view.kept])
+            del view.kept[1 + int(np.argmin(frames[2:] - frames[:-2]))]
+
+    def _leave_view(self) -> None:
+        if self._latest and self._latest[0] > self.views[self._view].kept[-1].frame + 2:
+            self._keep_latest()
+        self._latest = None
+
+    def _end_run(self) -> None:
+        if self._unplaced:  # the run had no steady frame, so its last frame must serve
+            frame, observation = self._unplaced.pop()
+            self._place(frame, observation)
+            self._assign(frame, self._pose)
+        self._leave_view()
+        self._view, self._pose = BLANK, Pose()
+
+    def _place_waiting(self, following: Observation) -> None:
+        """Reckon backwards from the first steady frame of a run to the passing frames before it."""
+        pose = self._pose
+        while self._unplaced:
+            pose @= Pose(1, -following.step)
+            frame, following = self._unplaced.pop()
+            self._assign(frame, pose)
+
+    def _assign(self, frame: int, pose: Pose) -> None:
+        row = self._table[frame]
+        row["view"], row["scale"], row["shift"] = self._view, pose.scale, pose.shift
+
+
+def _within_reach(view: View, pose: Pose, share: float = 1.0) -> bool:
+    offset = max(abs(pose.shift.real) / view.frame_size.real, abs(pose.shift.imag) / view.frame_size.imag)
+    return offset < share * _REACH and abs(math.log(abs(pose.scale))) < share * _ZOOM_REACH
+
+
+def _is_convincing(canvas: Canvas, patch: Canvas, pose: Pose, n_views: int) -> bool:
+    """A high score is not enough after a search: one plain picture explains any other."""
+    return saved_nats(canvas, patch, pose) > 2 * naming_cost(n_views)
