@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "InputError": "errors",
     "open_video": "video",
-    **dict.fromkeys(("Summary", "load", "summarize"), "scenes"),
+    **dict.fromkeys(("Summary", "load", "summarize"), "summary"),
     **dict.fromkeys(("Segmenter", "segment"), "foreground"),
     **dict.fromkeys(("Mixture", "kl_bounds", "kl_divergence", "reduce_mixture"), "mixtures"),
 }

@@ -1,0 +1,217 @@
+"""What `summarize` returns: every frame's scene and pose at each level, with panoramas and previews."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from vidmixlib.errors import InputError
+from vidmixlib.storage import PathLike
+from vidmixlib.summary.layout import Part, compose, extent, side_by_side
+from vidmixlib.summary.records import POSE, Panorama, Preview, Recording, groups, outlines
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scene:
+    """One cluster at one level of a summary. Clusters are numbered in the order in which they first appear."""
+
+    summary: "Summary"
+    level: int
+    index: int
+    views: np.ndarray  # the first-pass clusters that it holds
+    rows: np.ndarray  # its frames, as rows of `summary.frames`
+
+    @property
+    def name(self) -> str:
+        """The name given by `rename`, which holds at every level where the cluster is the same."""
+        return self.summary.names.get(self._identity) or self._default_name()
+
+    def rename(self, name: str) -> None:
+        """An empty name restores the default."""
+        self.summary.names[self._identity] = str(name)
+
+    @property
+    def duration(self) -> float:
+        """Seconds on screen, in all."""
+        return float(self.summary.durations[self.rows].sum())
+
+    @cached_property
+    def visits(self) -> list[range]:
+        """Its unbroken stretches, as ranges of rows."""
+        breaks = (np.diff(self.rows) > 1) | (np.diff(self.summary.frames["video"][self.rows]) > 0)
+        return [range(run[0], run[-1] + 1) for run in np.split(self.rows, np.flatnonzero(breaks) + 1)]
+
+    @property
+    def key_frame(self) -> int:
+        """The row in the middle of its longest visit."""
+        longest = max(self.visits, key=len)
+        return longest[len(longest) // 2]
+
+    @property
+    def children(self) -> list["Scene"]:
+        """The clusters one level finer that it was merged from; none at level 0."""
+        return self._relatives(self.level - 1) if self.level else []
+
+    @property
+    def parent(self) -> "Scene | None":
+        return self._relatives(self.level + 1)[0] if self.level + 1 < self.summary.n_levels else None
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        """How its panorama is made from those of the default level."""
+        summary = self.summary
+        scenes = self._relatives(summary.default_level)
+        if len(scenes[0].views) <= len(self.views):
+            return side_by_side([scene.index for scene in scenes], summary.panoramas)
+        points, whole = summary.outlines[self.rows], summary.panoramas[scenes[0].index]
+        left, right = np.clip([points.real.min(), points.real.max()], 0, whole.width).tolist()
+        top, bottom = np.clip([points.imag.min(), points.imag.max()], 0, whole.height).tolist()
+        return [Part(scenes[0].index, left, top, max(right - left, 1), max(bottom - top, 1))]
+
+    @property
+    def size(self) -> tuple[float, float]:
+        """The width and height of its panorama in source pixels, the unit of `Summary.poses`."""
+        return extent(self.parts)
+
+    def panorama(self) -> np.ndarray:
+        """(height, width, 3) uint8 RGB, covering `size`."""
+        return compose(self.parts, self.summary.panoramas)
+
+    @property
+    def _identity(self) -> tuple[int, int]:
+        """In a nested hierarchy, a cluster's first view and its number of views tell it from all others."""
+        return int(self.views[0]), len(self.views)
+
+    def _relatives(self, level: int) -> list["Scene"]:
+        scenes = self.summary.scenes(level)
+        return [scenes[index] for index in np.unique(self.summary.hierarchy[level, self.views])]
+
+    def _default_name(self) -> str:
+        first, *others = self._relatives(self.summary.default_level)
+        if others:
+            return f"Group {self.index}"
+        if first._identity == self._identity:
+            return f"Scene {first.index}"
+        return f"{first.name}, part {first._relatives(self.level).index(self) + 1}"
+
+    def __repr__(self) -> str:
+        return (
+            f"<{self.name!r} at level {self.level}: {len(self.visits)} visits, {self.duration:.1f} seconds>"
+        )
+
+
+@dataclass(eq=False, repr=False)
+class Summary:
+    """The scenes of one or more videos. Wherever a `level` is taken, None is the one chosen for you."""
+
+    videos: Sequence[Recording]
+    frames: np.ndarray  # (frames,) records.FRAME, video after video
+    hierarchy: np.ndarray  # (levels, views): each view's cluster. Level 0 is the finest, and levels nest
+    default_level: int
+    panoramas: Sequence[Panorama]  # one for each scene of the default level
+    previews: Sequence[Preview]  # in order of row
+    description_lengths: np.ndarray  # (levels,) nats, against describing every view alone
+    failures: Sequence[str] = ()  # one line for each source that could not be read
+    names: dict[tuple[int, int], str] = field(default_factory=dict)  # set through `Scene.rename`
+    _scenes: dict[int, list[Scene]] = field(default_factory=dict, init=False)
+
+    @property
+    def n_levels(self) -> int:
+        return len(self.hierarchy)
+
+    def labels(self, level: int | None = None) -> np.ndarray:
+        """(frames,): the scene of every frame, or -1 where it is blank."""
+        return np.append(self.hierarchy[self._level(level)], -1)[self.frames["view"]]
+
+    def scenes(self, level: int | None = None) -> list[Scene]:
+        level = self._level(level)
+        if level not in self._scenes:
+            members = zip(groups(self.hierarchy[level]), groups(self.labels(level)), strict=True)
+            self._scenes[level] = [Scene(self, level, index, *both) for index, both in enumerate(members)]
+        return self._scenes[level]
+
+    def poses(self, level: int | None = None) -> np.ndarray:
+        """(frames, 4): x, y, zoom and angle on the panorama of each frame's scene; NaN where it is blank."""
+        poses = np.column_stack([self.frames[name] for name in POSE]).astype(float)
+        poses[self.frames["view"] < 0] = np.nan
+        for scene in self.scenes(level):
+            for part in scene.parts:
+                rows = scene.rows if len(scene.parts) == 1 else self.scenes()[part.scene].rows
+                poses[rows, :2] += part.x - part.left, part.y - part.top
+        return poses
+
+    @cached_property
+    def outlines(self) -> np.ndarray:
+        """(frames, 4): each frame's corners x + iy on its default-level panorama, clockwise from top left."""
+        return outlines(self.frames, np.array([video.size for video in self.videos]))
+
+    @cached_property
+    def durations(self) -> np.ndarray:
+        """(frames,): the seconds for which each frame is on screen."""
+        video = self.frames["video"]
+        nominal = 1 / np.array([recording.fps for recording in self.videos])[video]
+        return np.where(np.diff(video, append=-1) == 0, np.diff(self.frames["time"], append=0), nominal)
+
+    def frame_table(self, level: int | None = None) -> dict[str, np.ndarray]:
+        """The columns of frames.csv. `pandas.DataFrame(summary.frame_table())` converts it."""
+        names = np.array([video.name for video in self.videos], object)[self.frames["video"]]
+        columns = {name: self.frames[name] for name in ("frame", "time", "shot")}
+        poses = dict(zip(POSE, self.poses(level).T, strict=True))
+        return {"video": names, **columns, "scene": self.labels(level), **poses}
+
+    def scene_table(self, level: int | None = None) -> dict[str, np.ndarray]:
+        """The columns of scenes.csv, but for the panorama's file."""
+        scenes = self.scenes(level)
+        keys = self.frames[[scene.key_frame for scene in scenes]]
+        columns = {
+            "scene": np.arange(len(scenes)),
+            "name": np.array([scene.name for scene in scenes], object),
+            "frames": [len(scene.rows) for scene in scenes],
+            "duration": [scene.duration for scene in scenes],
+            "visits": [len(scene.visits) for scene in scenes],
+            "key_video": np.array([self.videos[video].name for video in keys["video"]], object),
+            "key_frame": keys["frame"],
+            "key_time": keys["time"],
+            "width": [scene.size[0] for scene in scenes],
+            "height": [scene.size[1] for scene in scenes],
+        }
+        return {name: np.asarray(values) for name, values in columns.items()}
+
+    def save(self, path: PathLike) -> None:
+        """Write one .npz file, which `vidmixlib.load` reads."""
+        from vidmixlib.summary.saving import save
+
+        save(self, path)
+
+    def browse(self) -> Any:
+        """The gallery, panorama and timeline browser, as a notebook widget."""
+        from vidmixlib.view.browser import Browser
+
+        return Browser(self)
+
+    def _repr_jpeg_(self) -> bytes:
+        from vidmixlib.view.sheet import contact_sheet
+
+        return contact_sheet(self)
+
+    def __repr__(self) -> str:
+        source = repr(self.videos[0].name) if len(self.videos) == 1 else f"{len(self.videos)} videos"
+        shots = len(np.unique(self.frames[["video", "shot"]]))
+        counts = f"{len(self.frames)} frames, {shots} shots, {len(self.panoramas)} scenes"
+        return "\n".join([f"<Summary of {source}: {counts}>", *self.problems])
+
+    @property
+    def problems(self) -> list[str]:
+        """One line for each source, or part of one, that could not be read."""
+        return [*self.failures, *(f"{video.name}: {loss}" for video in self.videos for loss in video.losses)]
+
+    def _level(self, level: int | None) -> int:
+        if level is None:
+            return self.default_level
+        if not isinstance(level, (int, np.integer)) or not -self.n_levels <= level < self.n_levels:
+            raise InputError(
+                f"level must be None or a whole number from 0 to {self.n_levels - 1}, not {level!r}"
+            )
+        return int(level) % self.n_levels
