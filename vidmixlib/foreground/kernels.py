@@ -1,0 +1,54 @@
+"""How the per-pixel loops are compiled and spread over threads."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any
+
+import numba
+import numpy as np
+
+F: Any = np.float32  # around every constant in a loop: one float64 would halve the vectors' width
+# All of fastmath but its approximate division, which differs between makes of CPU.
+_FAST = {"nnan", "ninf", "nsz", "contract", "reassoc"}
+# Numba's cache notices edits to a kernel's own file only: after changing a helper, delete __pycache__.
+kernel = numba.njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")
+inline = numba.njit(
+    inline="always", fastmath=_FAST, error_model="numpy"
+)  # for scalars: arrays stop vectorising
+
+_BAND_PIXELS = 36_000  # a smaller band takes less time than waking a thread
+
+
+@inline
+def rough_log(value: float) -> float:
+    """The logarithm to within 0.03, read from the float's bits."""
+    return F(F(value).view(np.int32)) * F(np.log(2) / 2**23) - F(88.0)
+
+
+@inline
+def unsigned_range(start: int, stop: int) -> range:
+    """Indices that the compiler knows are not negative, as it must to vectorise a loop."""
+    return range(np.uint64(start), np.uint64(stop))
+
+
+def in_bands(loop: Callable[..., None], shape: tuple[int, ...], *arguments: Any) -> None:
+    """Call `loop(top, bottom, *arguments)` on bands of rows at once, on up to NUMBA_NUM_THREADS threads.
+
+    Rows are independent, so the result does not depend on the number of threads. Numba's own `prange` is not
+    used because its thread pools abort either when two threads call them or after a fork.
+    """
+    height, width = shape
+    bands = max(1, min(numba.config.NUMBA_NUM_THREADS, height * width // _BAND_PIXELS))  # type: ignore[attr-defined]
+    edges = [height * band // bands for band in range(bands + 1)]
+    others = [_pool(os.getpid()).submit(loop, *edges[i : i + 2], *arguments) for i in range(1, bands)]
+    loop(0, edges[1], *arguments)
+    for other in others:
+        other.result()
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One pool for each process, since threads do not survive a fork."""
+    return ThreadPoolExecutor(thread_name_prefix="vidmix")

@@ -1,0 +1,116 @@
+"""The whole per-pixel model, one frame at a time, at its own resolution."""
+
+import math
+from collections.abc import Collection
+
+import cv2
+import numpy as np
+
+from vidmixlib.foreground import spatial
+from vidmixlib.foreground.background import Background
+from vidmixlib.foreground.clutter import Clutter
+from vidmixlib.foreground.evidence import EVEN, NAT, Evidence, weigh
+from vidmixlib.foreground.lighting import Lighting, to_planes
+from vidmixlib.foreground.palette import Palette
+from vidmixlib.foreground.shadows import Shadows
+from vidmixlib.foreground.steadying import Steadier, out_of_view, to_background
+from vidmixlib.foreground.transfer import Transfer
+
+ADDITIONS = ("smoothing", "shadows", "ghosts", "lighting", "steadying", "clutter")  # to the slides' model
+_MEMORY = 20.0  # seconds in which the background forgets by a factor of e
+_REVIEW, _UPKEEP = 0.2, 1.0  # seconds between the slower steps
+_TURNS, _TURN_SECONDS = 8, 0.35  # rows take turns to learn: at most this many, at most this far apart
+_YOUTH = 25  # frames for which every row learns; each as many again adds a turn
+_LOST_SHARE, _LOST_GAIN, _LOST_SECONDS = 0.7, (0.3, 2.0), 2.0
+_SQUARE = np.ones((3, 3), np.uint8)
+_TICK = 1e-6  # absorbs rounding in sums of frame times
+
+
+class Model:
+    """Starts from one (H, W, 3) uint8 picture of the background. Its maps are in that picture's place."""
+
+    def __init__(self, rgb: np.ndarray, without: Collection[str]) -> None:
+        self._without = without
+        self._start(rgb)
+
+    def _start(self, rgb: np.ndarray) -> None:
+        planes, shape = to_planes(rgb), rgb.shape[:2]
+        self.background, self.palette, self.transfer = Background(planes), Palette(planes), Transfer(planes)
+        self.steadier, self.lighting = Steadier(planes[0]), Lighting(shape)
+        self.shadows, self.clutter = Shadows(), Clutter(shape)
+        self.log_odds = np.zeros(shape, np.uint8)
+        self.mask = np.zeros(shape, np.uint8)
+        self.changed = np.zeros(shape, np.uint8)  # the mask and the shadows
+        self.held = np.zeros(shape, np.uint8)  # where the background is hidden, with a margin
+        self.frames = 0
+        self.age = self.reviewed = self.kept_up = self.lost_for = 0.0  # seconds
+
+    def classify(self, rgb: np.ndarray) -> tuple[np.ndarray, Evidence]:
+        """Set `mask` and `log_odds` for a frame. Returns what `learn` needs: its planes and its evidence."""
+        picture = self.background.picture
+        if "steadying" not in self._without:
+            rgb = to_background(rgb, self.steadier.find_pose(rgb, float(self.lighting.exposure[1])))
+        if "lighting" not in self._without:
+            self.lighting.follow(rgb, picture, self.held)
+        planes = self.lighting.normalise(rgb, picture)
+        unseen = out_of_view(self.mask.shape, self.steadier.pose)
+        if unseen is not None:
+            np.copyto(planes, picture, where=unseen)
+        shadows = None if "shadows" in self._without else self.shadows.belief
+        evidence = weigh(
+            planes, self.background.state, picture, self.palette.table, self.clutter.weight, shadows
+        )
+        if unseen is not None:
+            evidence.log_odds[unseen] = EVEN - NAT // 2
+        if "smoothing" in self._without:
+            self.log_odds, self.mask = evidence.log_odds, spatial.likely(evidence.log_odds)
+        else:
+            self.log_odds = spatial.smooth(evidence.log_odds, self.mask)
+            self.mask = spatial.solidify(spatial.likely(self.log_odds))
+        self.changed = self.mask | cv2.medianBlur(evidence.shadow, 3)
+        self.held = cv2.dilate(self.changed, _SQUARE)
+        if unseen is not None:
+            self.held[unseen] = 255
+        return planes, evidence
+
+    def learn(self, planes: np.ndarray, evidence: Evidence, elapsed: float, absorb_after: float) -> None:
+        """Update on the frame just classified, which came `elapsed` seconds after the one before."""
+        self.frames, self.age = self.frames + 1, self.age + elapsed
+        self.lighting.remember()
+        turns = max(1, min(_TURNS, self.frames // _YOUTH + 1, int(_TURN_SECONDS / elapsed)))
+        forgetting = max(math.exp(-elapsed * turns / _MEMORY), 0.5)
+        rows = slice(self.frames % turns, None, turns)
+        self.background.learn(planes, self.held & self.clutter.calm, forgetting, rows)
+        if self.age - self.reviewed >= _REVIEW - _TICK:
+            self._review(planes, evidence, absorb_after)
+        if self.age - self.kept_up >= _UPKEEP - _TICK:
+            self.kept_up = self.age
+            self.palette.learn(planes, self.mask)
+            self.background.tidy()
+            self.steadier.refer_to(self.background.picture[0])
+
+    def restart_if_lost(self, rgb: np.ndarray, elapsed: float) -> None:
+        """Begin again from this frame if the view has stayed unrecognisable: a moved camera, or lights on."""
+        flooded = cv2.countNonZero(self.changed) > _LOST_SHARE * self.mask.size
+        lost = flooded or not _LOST_GAIN[0] < self.lighting.exposure[1] < _LOST_GAIN[1]
+        self.lost_for = self.lost_for + elapsed if lost else 0.0
+        if self.lost_for > min(_LOST_SECONDS, self.age / 2):  # a young model has little to lose
+            self._start(rgb)
+
+    def _review(self, planes: np.ndarray, evidence: Evidence, absorb_after: float) -> None:
+        elapsed, self.reviewed = self.age - self.reviewed, self.age
+        picture, changed = self.background.picture, self.changed
+        motion, noise = self.transfer.motion(planes)
+        still = cv2.threshold(motion, noise, 255, cv2.THRESH_BINARY_INV)[1]
+        suspect = spatial.likely(evidence.log_odds)
+        if "shadows" not in self._without:
+            self.shadows.learn(planes, picture, cv2.erode(suspect | evidence.shadow, _SQUARE) & ~still)
+        if "clutter" not in self._without:
+            self.clutter.learn(suspect, changed, still, elapsed, self.age)
+        parked = self.transfer.stationary(planes, changed, noise, elapsed, absorb_after)
+        if parked is not None:
+            self.background.install(planes, parked, 1.0)
+        if "ghosts" not in self._without:
+            ghosts = self.transfer.ghosts(planes, picture, changed, still)
+            if ghosts is not None:
+                self.background.install(planes, ghosts, 0.0)
