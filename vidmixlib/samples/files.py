@@ -9,8 +9,8 @@ from vidmixlib.errors import InputError
 
 _MEDIA = Path(__file__).with_name("media")
 PHOTOS = (
-    *("eiffel", "wall", "temple", "lab", "park", "church", "tulips", "building"),
-    *("coffee", "campus", "cat", "street", "dahlia", "courtyard", "rocket"),
+    *("eiffel", "wall", "temple", "tulips", "building", "coffee", "park", "church"),
+    *("lab", "campus", "cat", "street", "dahlia", "courtyard", "rocket"),
 )
 
 
