@@ -8,12 +8,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from vidmixlib.alignment import fft
 from vidmixlib.alignment.poses import Pose
-from vidmixlib.mixtures.arrays import log_sum_exp
+from vidmixlib.errors import InputError
+from vidmixlib.mixtures.arrays import log_sum_exp, softmax
 from vidmixlib.mixtures.diagonal import expected_log_density
-from vidmixlib.scenes.canvas import Canvas
+from vidmixlib.scenes.canvas import PRIOR_FRAMES, VARIANCE_FLOOR, Canvas
 
 
 class Shifts(NamedTuple):
@@ -28,14 +30,11 @@ class Shifts(NamedTuple):
 
     def log_marginal(self) -> float:
         """The log ratio with T summed out under its uniform prior."""
-        return float(
-            log_sum_exp(self.log_ratio.astype(float).reshape(-1, 1))[0] - np.log(self.log_ratio.size)
-        )
+        return float(log_sum_exp(self.log_ratio.astype(float).ravel()) - np.log(self.log_ratio.size))
 
     def posterior(self) -> np.ndarray:
         """(rows, columns): q(T | c) of Eq. 16."""
-        odds = np.exp(self.log_ratio - self.log_ratio.max())
-        return odds / odds.sum()
+        return softmax(self.log_ratio.astype(float).ravel())[0].reshape(self.log_ratio.shape)
 
 
 def score_shifts(canvas: Canvas, patch: Canvas, inside: bool = False) -> Shifts:
@@ -43,16 +42,16 @@ def score_shifts(canvas: Canvas, patch: Canvas, inside: bool = False) -> Shifts:
 
     Pixels that the canvas has not seen count for nothing, and padding keeps the patch from wrapping round.
     """
-    mean, variance = canvas.gaussian()
-    channels, zero, one = len(mean), np.float32(0), np.float32(1)
-    at_zero = expected_log_density(zero, zero, mean, variance) - expected_log_density(zero, zero, zero, one)
-    coefficients = np.array([at_zero.sum(0), *(mean / variance), channels / 2 * (1 - 1 / variance)])
     (height, width), (rows, columns) = patch.shape, np.add(canvas.shape, patch.shape) - 1
     shape = fft.fast_length(int(rows)), fft.fast_length(int(columns))
-    products = fft.forward(coefficients, shape) * fft.forward(patch.sums[:, ::-1, ::-1], shape)
+    products = fft.forward(_log_ratio_terms(canvas), shape) * fft.forward(patch.sums[:, ::-1, ::-1], shape)
     log_ratio = fft.inverse(products.sum(0), shape)[:rows, :columns]
     if inside:
         within = log_ratio[height - 1 : canvas.shape[0], width - 1 : canvas.shape[1]]
+        if not within.size:
+            raise InputError(
+                f"a patch of {patch.shape} pixels does not fit inside a canvas of {canvas.shape}"
+            )
         return Shifts(within, canvas.origin - patch.origin)
     return Shifts(log_ratio, canvas.origin - patch.origin - complex(width - 1, height - 1))
 
@@ -74,18 +73,38 @@ class Step(NamedTuple):
     classes: list[Canvas]  # re-estimated by Eq. 19
     weights: np.ndarray  # (classes,) π
     responsibilities: np.ndarray  # (frames, classes) q(c), under the classes given
-    log_ratio: float  # log p(frames) - log p(frames | any scene), under the classes given
+    objective: float  # what EM raises, under the classes given: the frames' log ratio plus the log prior
 
 
-def em_step(classes: Sequence[Canvas], weights: np.ndarray, frames: Sequence[Canvas]) -> Step:
-    """One exact iteration over every class and shift, for latent images of fixed size."""
+def em_step(classes: Sequence[Canvas], weights: ArrayLike, frames: Sequence[Canvas]) -> Step:
+    """One exact iteration over every class and shift, for latent images of fixed size.
+
+    `Canvas.gaussian` adds a prior and a variance floor. The objective has both too, so it cannot fall.
+    """
     totals = [Canvas(np.zeros_like(canvas.sums), canvas.origin) for canvas in classes]
-    responsibilities, log_ratio = np.empty((len(frames), len(classes))), 0.0
+    responsibilities = np.empty((len(frames), len(classes)))
+    objective = sum(_log_prior(canvas) for canvas in classes)
+    with np.errstate(divide="ignore"):  # a class of no weight stays empty
+        log_weights = np.log(weights)
     for frame, shares in zip(frames, responsibilities, strict=True):
-        scores = [score_shifts(canvas, frame, inside=True) for canvas in classes]
-        log_joint = np.log(np.maximum(weights, 1e-300)) + [shifts.log_marginal() for shifts in scores]
-        log_total = float(log_sum_exp(log_joint[:, None].copy())[0])
-        shares[:], log_ratio = np.exp(log_joint - log_total), log_ratio + log_total
+        noisy = frame.copy()  # the floor is the variance that a little noise on every frame would add
+        noisy.sums[-1] += VARIANCE_FLOOR * frame.count
+        scores = [score_shifts(canvas, noisy, inside=True) for canvas in classes]
+        shares[:], log_total = softmax(log_weights + [shifts.log_marginal() for shifts in scores])
+        objective += float(log_total)
         for total, shifts, share in zip(totals, scores, shares, strict=True):
             total.sums += share * spread(frame, shifts).sums
-    return Step(totals, responsibilities.mean(0), responsibilities, log_ratio)
+    return Step(totals, responsibilities.mean(0), responsibilities, objective)
+
+
+def _log_prior(canvas: Canvas) -> float:
+    """The expected log ratio of the frames of "any scene" that every pixel starts with."""
+    return PRIOR_FRAMES * float(_log_ratio_terms(canvas)[[0, -1]].sum(dtype=float))
+
+
+def _log_ratio_terms(canvas: Canvas) -> np.ndarray:
+    """(channels + 2, height, width): what multiplies 1, each channel and the mean square in the log ratio."""
+    mean, variance = canvas.gaussian()
+    channels, zero, one = len(mean), np.float32(0), np.float32(1)
+    at_zero = expected_log_density(zero, zero, mean, variance) - expected_log_density(zero, zero, zero, one)
+    return np.array([at_zero.sum(0), *(mean / variance), channels / 2 * (1 - 1 / variance)])
