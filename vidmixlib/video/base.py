@@ -3,12 +3,18 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
+import cv2
 import numpy as np
 
+from vidmixlib.errors import InputError
+
 Size = tuple[int, int]  # width, height
+Crop = tuple[int, int, int, int]  # x, y, width, height, in displayed pixels
 DEFAULT_FPS = 25.0  # for sources that bring no clock
+MAX_PIXELS = 8192 * 8192  # in one frame; twice 8K video
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +28,14 @@ class Frame:
         """The upright picture, (height, width, 3) uint8, at `size` or else at the video's own."""
         return self._convert(size)
 
+    def cropped(self, crop: Crop | None) -> "Frame":
+        """The frame cut to `crop`, if there is one."""
+        if crop is None:
+            return self
+        x, y, width, height = crop
+        part = np.s_[y : y + height, x : x + width]
+        return Frame(self.time, lambda size: resized(self.rgb()[part], size or (width, height)))
+
 
 class Video(ABC):
     """A source of frames. Iterating streams it from the start, and can be repeated."""
@@ -30,11 +44,40 @@ class Video(ABC):
     path: Path | None = None  # None for frames in memory
     size: Size  # as displayed: upright, with square pixels
     fps: float  # nominal; each frame carries its true time
-    frame_count: int | None  # for a file, the container's estimate
+    frame_count: int | None  # for a file, an estimate from the container
     losses: tuple[str, ...] = ()  # what the last full pass could not read
 
     @abstractmethod
     def __iter__(self) -> Iterator[Frame]: ...
 
+    @property
+    def first_frame(self) -> int:
+        """The number, in the whole source, of the first frame that iterating yields."""
+        return 0
+
+    def read(self, start: float, end: float, crop: Crop | None, draft: bool) -> Iterator[Frame]:
+        """The frames with `start <= time < end`. Sources that can seek or cut corners override this."""
+        for frame in takewhile(lambda frame: frame.time < end, self):
+            if frame.time >= start:
+                yield frame.cropped(crop)
+
+    def count_before(self, time: float) -> int:
+        """How many frames come before `time`."""
+        return sum(1 for _ in self.read(0, time, None, True))
+
     def __repr__(self) -> str:
         return f"<Video {self.name!r}, {self.size[0]}x{self.size[1]}, {self.fps:.4g} frames a second>"
+
+
+def resized(picture: np.ndarray, size: Size) -> np.ndarray:
+    """A copy of `picture` at `size`, averaged where it shrinks and interpolated where it grows."""
+    shrinks = size[0] <= picture.shape[1] and size[1] <= picture.shape[0]
+    return cv2.resize(picture, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
+
+
+def check_size(source: object, size: Size) -> None:
+    """Refuse frames past `MAX_PIXELS`, before memory is spent on them."""
+    if size[0] * size[1] > MAX_PIXELS:
+        raise InputError(
+            f"{source}: a frame of {size[0]}x{size[1]} is past the limit of {MAX_PIXELS:,} pixels"
+        )

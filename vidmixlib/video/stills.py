@@ -1,15 +1,22 @@
 """Video made of still pictures: a folder of numbered images, or frames already in memory."""
 
+import io
+import math
 import re
+import warnings
+from abc import abstractmethod
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from vidmixlib.errors import InputError
-from vidmixlib.video.base import Frame, Size, Video
+from vidmixlib.video.base import MAX_PIXELS, Crop, Frame, Size, Video, check_size, resized
 
 IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 
@@ -19,9 +26,9 @@ class _Stills(Video):
 
     frame_count: int
 
+    @abstractmethod
     def _picture(self, index: int) -> np.ndarray:
         """(height, width, 3) uint8 RGB."""
-        raise NotImplementedError
 
     def _start(self, frame_count: int, fps: float) -> None:
         self.frame_count, self.fps = frame_count, fps
@@ -29,30 +36,67 @@ class _Stills(Video):
         self.size = (width, height)
 
     def __iter__(self) -> Iterator[Frame]:
-        for index in range(self.frame_count):
-            yield Frame(index / self.fps, partial(self._resized, self._picture(index)))
+        return self.read(0, math.inf, None, False)
+
+    def read(self, start: float, end: float, crop: Crop | None, draft: bool) -> Iterator[Frame]:
+        for index in range(self.count_before(start), self.count_before(end)):
+            yield Frame(index / self.fps, partial(self._resized, self._picture(index))).cropped(crop)
+
+    def count_before(self, time: float) -> int:
+        return bisect_left(range(self.frame_count), time, key=lambda index: index / self.fps)
 
     def _resized(self, picture: np.ndarray, size: Size | None) -> np.ndarray:
-        return cv2.resize(picture, size or self.size, interpolation=cv2.INTER_AREA)
+        return resized(picture, size or self.size)
 
 
 class FrameFolder(_Stills):
-    """The images of one folder, in the order of their numbers (2 before 10). Other files are ignored."""
+    """The images of one folder, in the order of their numbers (2 before 10). Other files are ignored.
+
+    An image that cannot be read is named in `losses`, and the nearest one before it takes its place, so
+    that frame numbers keep matching the files.
+    """
 
     def __init__(self, path: Path, fps: float) -> None:
         self.path, self.name = path, path.resolve().name
-        images = (f for f in path.iterdir() if f.suffix.lower() in IMAGE_SUFFIXES and f.name[0] != ".")
-        self._files = sorted(images, key=_natural_order)
+        images = [f for f in path.iterdir() if f.suffix.lower() in IMAGE_SUFFIXES and f.name[0] != "."]
+        images = [image for image in images if image.is_file()]
+        numbered = [image for image in images if re.search(r"\d", image.stem)]
+        self._files = sorted(numbered if 2 * len(numbered) > len(images) else images, key=_natural_order)
+        self._unreadable: dict[int, str] = {}
         if not self._files:
             raise InputError(f"{path}: the folder holds no images")
         self._start(len(self._files), fps)
 
+    def read(self, start: float, end: float, crop: Crop | None, draft: bool) -> Iterator[Frame]:
+        yield from super().read(start, end, crop, draft)
+        indices = range(self.count_before(start), self.count_before(end))
+        names = [name for index, name in sorted(self._unreadable.items()) if index in indices]
+        if names:
+            listed = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+            self.losses = (f"unreadable images, each replaced by its neighbour: {listed}",)
+
     def _picture(self, index: int) -> np.ndarray:
-        encoded = np.fromfile(self._files[index], np.uint8)
-        picture = cv2.imdecode(encoded, cv2.IMREAD_COLOR) if encoded.size else None  # applies EXIF rotation
-        if picture is None:
-            raise InputError(f"{self._files[index]}: not a readable image")
-        return cv2.cvtColor(picture, cv2.COLOR_BGR2RGB)
+        for nearest in chain(range(index, -1, -1), range(index + 1, len(self._files))):
+            if nearest not in self._unreadable:
+                if (picture := _read_image(self._files[nearest])) is not None:
+                    return picture
+                self._unreadable[nearest] = self._files[nearest].name
+        raise InputError(f"{self.path}: none of its images can be read")
+
+
+def _read_image(path: Path) -> np.ndarray | None:
+    """Upright by its EXIF tag, as (height, width, 3) uint8 RGB; None if it is damaged."""
+    encoded = path.read_bytes()
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(encoded)) as header:
+            size = header.size
+    except Image.DecompressionBombError as error:
+        raise InputError(f"{path}: the image is past the limit of {MAX_PIXELS:,} pixels") from error
+    except (OSError, ValueError):
+        return None
+    check_size(path, size)
+    picture = cv2.imdecode(np.frombuffer(encoded, np.uint8), cv2.IMREAD_COLOR)
+    return None if picture is None else cv2.cvtColor(picture, cv2.COLOR_BGR2RGB)
 
 
 class FrameArray(_Stills):

@@ -44,9 +44,20 @@ def prefetch(items: Iterable[T], batch: int = 8, depth: int = 4) -> Generator[T,
 
 
 def with_progress(items: Iterable[T], video: Video, show: bool = True) -> Iterable[T]:
-    """Count one item a frame on a progress bar, in a terminal or a notebook but not in a log."""
-    if not show or not ("ipykernel" in sys.modules or sys.stderr.isatty()):
+    """Count one item a frame on a progress bar that goes when it is done, if someone is watching.
+
+    Logs get none, and nor do notebooks run by nbval, papermill or nbconvert, whose outputs must repeat.
+    """
+    if not show or not _watched():
         return items
     from tqdm.auto import tqdm
 
     return tqdm(items, desc=video.name, total=video.frame_count, unit=" frames", leave=False)
+
+
+def _watched() -> bool:
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    if hasattr(shell, "kernel"):
+        # A front end with a person at it offers to answer `input()`; batch runners do not.
+        return bool(getattr(shell, "parent_header", {}).get("content", {}).get("allow_stdin"))
+    return sys.stderr is not None and sys.stderr.isatty()

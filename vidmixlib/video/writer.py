@@ -1,6 +1,7 @@
-"""Writing H.264 files that any player and browser opens."""
+"""Writing MP4 (H.264) and WebM (VP9) files that any player and browser opens."""
 
 import os
+from contextlib import ExitStack
 from fractions import Fraction
 from pathlib import Path
 from types import TracebackType
@@ -8,29 +9,55 @@ from typing import Self
 
 import av
 import numpy as np
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import ColorRange, VideoReformatter
 
+from vidmixlib.errors import InputError
+from vidmixlib.storage import atomic_path
 from vidmixlib.video.base import DEFAULT_FPS, Size
 
-_TICK = Fraction(1, 90000)
+_TICK = Fraction(1, 120_000)  # a whole number of these lasts a frame at every usual rate, 23.976 too
+_BT601, _BT709 = 6, 1  # codes in H.273
 
 
 class VideoWriter:
-    """A context manager that encodes RGB frames. The same frames always give the same file.
+    """A context manager that encodes RGB frames: as VP9 if `path` ends in .webm, and else as H.264.
 
+    The file appears only once the block has finished, and the same frames always give the same file.
     `quality` is x264's constant rate factor: lower is better and larger. Odd sizes grow by one pixel.
     """
 
     def __init__(
         self, path: str | os.PathLike[str], size: Size, fps: float = DEFAULT_FPS, quality: int = 23
     ) -> None:
-        self._container = av.open(f"file:{Path(path).expanduser().absolute()}", "w")
-        options = {"crf": str(quality), "preset": "veryfast", "threads": "2"}
-        self._stream = self._container.add_stream("libx264", Fraction(fps).limit_denominator(1001), options)
-        assert isinstance(self._stream, av.VideoStream)
-        self._stream.width, self._stream.height = (side + side % 2 for side in size)
-        self._stream.pix_fmt = "yuv420p"
-        self._stream.codec_context.time_base = _TICK
+        suffix = Path(path).suffix.lower()
+        if suffix not in (".mp4", ".m4v", ".mov", ".mkv", ".webm"):
+            raise InputError(f"{path}: a video's name must end in .mp4, .m4v, .mov, .mkv or .webm")
+        if suffix == ".webm":
+            codec = "libvpx-vp9"
+            options = {
+                "crf": str(quality + 10),
+                "b": "0",
+                "deadline": "realtime",
+                "cpu-used": "8",
+                "g": "120",
+            }
+        else:
+            codec, options = "libx264", {"crf": str(quality), "preset": "veryfast"}
+        with ExitStack() as stack:
+            staged = stack.enter_context(atomic_path(path)).absolute()
+            layout = {"fflags": "+bitexact"} | (
+                {} if suffix in (".webm", ".mkv") else {"movflags": "faststart"}
+            )
+            self._container = stack.enter_context(av.open(f"file:{staged}", "w", container_options=layout))
+            rate = Fraction(fps).limit_denominator(1001)
+            stream = self._container.add_stream(codec, rate, options | {"threads": "2"})
+            assert isinstance(stream, av.VideoStream)
+            stream.width, stream.height = (side + side % 2 for side in size)
+            stream.pix_fmt = "yuv420p"
+            context = stream.codec_context
+            context.time_base, context.colorspace, context.color_range = _TICK, _BT601, ColorRange.MPEG
+            context.color_primaries = context.color_trc = _BT709
+            self._stream, self._cleanup = stream, stack.pop_all()
         self._scaler = VideoReformatter()
         self._fps, self._written, self._last_tick = fps, 0, -1
 
@@ -42,8 +69,13 @@ class VideoWriter:
         seconds = self._written / self._fps if time is None else time
         self._last_tick = max(round(seconds / _TICK), self._last_tick + 1)
         frame.pts, frame.time_base = self._last_tick, _TICK
-        self._container.mux(stream.encode(frame))
+        self._mux(frame)
         self._written += 1
+
+    def _mux(self, frame: av.VideoFrame | None) -> None:
+        for packet in self._stream.encode(frame):
+            packet.duration = round(1 / self._fps / _TICK)  # or players drop the last frame
+            self._container.mux(packet)
 
     def __enter__(self) -> Self:
         return self
@@ -51,6 +83,10 @@ class VideoWriter:
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        with self._container:
-            if kind is None:
-                self._container.mux(self._stream.encode(None))
+        if kind is not None:
+            self._cleanup.__exit__(kind, error, trace)
+            return
+        with self._cleanup:
+            if not self._written:
+                raise InputError("there are no frames to write")
+            self._mux(None)

@@ -1,0 +1,66 @@
+"""Opening a video file so that FFmpeg reads that file and nothing else, or saying why it cannot."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+
+from vidmixlib.errors import InputError
+from vidmixlib.video.base import MAX_PIXELS, check_size
+
+_TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg draws these as video
+_NO_OTHER_FILES = {"protocol_whitelist": "none"}  # playlists and concat lists name other files and hosts
+_DECODER_LIMITS = {"max_pixels": str(MAX_PIXELS)}
+# Without the loop filter a fifth of the work goes; film grain is noise that AV1 adds after decoding.
+_DRAFT = {"skip_loop_filter": "all", "export_side_data": "film_grain"}
+
+
+@contextmanager
+def open_stream(path: Path, draft: bool = False) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+    """The file's container and its main video stream, ready to decode."""
+    # Given an open file, FFmpeg never reads the name as a URL or a pattern.
+    with path.open("rb") as file:
+        try:
+            container = av.open(
+                file,
+                "r",
+                options=_DECODER_LIMITS,
+                container_options=_NO_OTHER_FILES,
+                buffer_size=1 << 18,
+                metadata_errors="replace",
+            )
+        except (av.FFmpegError, OSError) as error:
+            file.seek(0)
+            raise InputError(f"{path}: {_why_unreadable(file.read(64))}") from error
+        with container:
+            stream = _main_stream(path, container)
+            stream.codec_context.options = _DECODER_LIMITS | (_DRAFT if draft else {})
+            yield container, stream
+
+
+def _main_stream(path: Path, container: InputContainer) -> av.VideoStream:
+    cover_art = av.stream.Disposition.attached_pic
+    streams = [stream for stream in container.streams.video if not stream.disposition & cover_art]
+    if container.format.name in _TEXT_FORMATS:
+        raise InputError(f"{path}: not a video file")
+    if not streams:
+        raise InputError(f"{path}: the file holds {'sound but ' if container.streams.audio else ''}no video")
+    streams = [stream for stream in streams if stream.codec_context is not None]
+    if not streams:
+        raise InputError(f"{path}: there is no decoder for its video codec")
+    # A preview track may come first, and a cover stored as a track has one frame.
+    stream = max(streams, key=lambda stream: (stream.frames != 1, stream.width * stream.height))
+    check_size(path, (stream.width, stream.height))
+    return stream
+
+
+def _why_unreadable(head: bytes) -> str:
+    if not head:
+        return "the file is empty"
+    if b"#EXTM3U" in head or b"ffconcat" in head:
+        return "a playlist, which is never followed; pass the video files themselves"
+    if head[4:8] == b"ftyp":
+        return "its MP4 index is missing or damaged, as when a recording or a download stops early"
+    return "not a video file, or too damaged to open"
