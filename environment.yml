@@ -12,6 +12,7 @@ dependencies:
   - ipykernel>=6.29
   - ipywidgets>=8.1
   - jupyterlab>=4.2
+  - latex2mathml>=3.77
   - matplotlib-base>=3.9
   - nbconvert>=7.16
   - nbval
@@ -19,6 +20,7 @@ dependencies:
   - numpy>=2.0
   - pandas>=2.2
   - papermill>=2.6
+  - platformdirs>=4.2
   - pyfftw>=0.15
   - scipy>=1.14
   - tqdm>=4.66

@@ -71,7 +71,7 @@ def output_folder(path: PathLike, job: str, names: Iterable[str] = ()) -> Iterat
     with tempfile.TemporaryDirectory(dir=folder, prefix=".vidmix-") as scratch:
         yield Path(scratch)
         files = sorted(file for file in Path(scratch).rglob("*") if file.is_file())
-        fresh = {file.relative_to(scratch).as_posix(): [_digest(file)] for file in files}
+        fresh = {file.relative_to(scratch).as_posix(): [file_digest(file)] for file in files}
         _refuse_foreign(folder, fresh, earlier)
         # Claim both generations first, so that a kill during the moves leaves every file recognisable.
         _write_record(record, earlier | {name: earlier.get(name, []) + new for name, new in fresh.items()})
@@ -84,7 +84,8 @@ def output_folder(path: PathLike, job: str, names: Iterable[str] = ()) -> Iterat
     _write_record(record, fresh)
 
 
-def _digest(path: Path) -> str:
+def file_digest(path: Path) -> str:
+    """The SHA-256 of a file's contents, in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -92,7 +93,7 @@ def _digest(path: Path) -> str:
 def _is_ours(folder: Path, name: str, record: Mapping[str, list[str]]) -> bool:
     path = folder / name
     inside = path.resolve().is_relative_to(folder.resolve())
-    return inside and path.is_file() and _digest(path) in record.get(name, [])
+    return inside and path.is_file() and file_digest(path) in record.get(name, [])
 
 
 def _refuse_foreign(folder: Path, names: Iterable[str], record: Mapping[str, list[str]]) -> None:

@@ -8,7 +8,7 @@ from importlib import import_module
 from vidmixlib.errors import InputError
 
 # Modules with `add_parser(subparsers)`, whose `run` default takes the parsed arguments.
-_COMMANDS = ("segment",)
+_COMMANDS = ("segment", "reproduce")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -105,6 +105,6 @@ def _log_prior(canvas: Canvas) -> float:
 def _log_ratio_terms(canvas: Canvas) -> np.ndarray:
     """(channels + 2, height, width): what multiplies 1, each channel and the mean square in the log ratio."""
     mean, variance = canvas.gaussian()
-    channels, zero, one = len(mean), np.float32(0), np.float32(1)
+    channels, zero, one = len(mean), np.zeros(1, np.float32), np.ones(1, np.float32)
     at_zero = expected_log_density(zero, zero, mean, variance) - expected_log_density(zero, zero, zero, one)
     return np.array([at_zero.sum(0), *(mean / variance), channels / 2 * (1 - 1 / variance)])

@@ -1,0 +1,1 @@
+"""Running the notebooks and recording what they gave. A wheel keeps its copy of them in this folder."""
