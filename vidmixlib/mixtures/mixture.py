@@ -12,6 +12,7 @@ from vidmixlib.mixtures.arrays import BATCH_FLOATS, blocks, log_sum_exp
 from vidmixlib.mixtures.gaussians import DiagonalGaussians, FullGaussians, Gaussians
 
 Seed = int | np.random.Generator | None
+_BATCH_POINTS = 2048
 
 
 class Mixture:
@@ -127,7 +128,7 @@ class Mixture:
         rows = points.reshape(-1, self.dimension)
         checks.refuse(~np.isfinite(rows), "has NaN or infinity in it", "point")
         result = np.empty(len(rows))
-        for block in blocks(len(rows), self.dimension + self.n_components, BATCH_FLOATS):
+        for block in _batches(len(rows), self.dimension + self.n_components):
             result[block] = log_sum_exp(self.log_weights[:, None] + self.gaussians.log_densities(rows[block]))
         return result.reshape(points.shape[:-1])[()]
 
@@ -143,9 +144,14 @@ class Mixture:
         return points
 
 
+def _batches(n_points: int, floats_each: int) -> Iterator[slice]:
+    """Few enough points that temporaries reuse warm memory, which is faster than asking for fresh pages."""
+    return blocks(n_points, max(floats_each, BATCH_FLOATS // _BATCH_POINTS), BATCH_FLOATS)
+
+
 def draw_batches(mixture: Mixture, n_samples: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
     """Independent draws in batches (N, d) of bounded size, each sorted by component."""
-    for block in blocks(n_samples, mixture.dimension, BATCH_FLOATS):
+    for block in _batches(n_samples, mixture.dimension):
         counts = rng.multinomial(len(range(n_samples)[block]), mixture.weights)
         points = rng.standard_normal((counts.sum(), mixture.dimension))
         ends = counts.cumsum()
