@@ -1,0 +1,149 @@
+"""The browser in a notebook: its selection as traits, and clips for it to play."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import anywidget
+import numpy as np
+import traitlets
+
+from vidmixlib.errors import InputError
+from vidmixlib.summary import Scene, Summary
+from vidmixlib.video import open_video
+from vidmixlib.video.clips import clip_bytes
+from vidmixlib.view.browser.page import SCRIPT, STYLE
+from vidmixlib.view.browser.payload import keyed_names, payload
+from vidmixlib.view.sheet import contact_sheet
+
+_CLIP_SIZE = (854, 854)
+
+
+def _to_runs(rows: list[int], _: Any) -> list[list[int]]:
+    runs = np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1) if rows else []
+    return [[int(run[0]), int(run[-1]) + 1] for run in runs]
+
+
+def _from_runs(runs: list[list[int]], _: Any) -> list[int]:
+    return [row for start, stop in runs for row in range(start, stop)]
+
+
+class Browser(anywidget.AnyWidget):
+    """Point at a place in a panorama and see when it was filmed. Made by `Summary.browse`.
+
+    These traits can be read, set, observed and linked, and always agree with one another:
+
+    level: the level of the hierarchy that the gallery shows.
+    frames: the selected rows of `summary.frames`, in order. Set it to any indices, or to a boolean mask.
+    scene: the cluster of that level in which they all lie, or None. Setting it selects all its frames.
+    """
+
+    _esm = SCRIPT.read_text("utf-8")
+    _css = STYLE.read_text("utf-8")
+
+    level = traitlets.CInt(0).tag(sync=True)
+    scene = traitlets.CInt(None, allow_none=True).tag(sync=True)
+    frames = traitlets.Any([]).tag(sync=True, to_json=_to_runs, from_json=_from_runs)
+    height = traitlets.Int(600, min=300, help="in pixels").tag(sync=True)
+    _names: Any = traitlets.Dict().tag(sync=True)
+    _payload: Any = traitlets.Dict().tag(sync=True)
+
+    def __init__(self, summary: Summary, height: int = 600) -> None:
+        self.summary = summary
+        header, buffers = payload(summary)
+        super().__init__(
+            level=summary.default_level,
+            frames=[],
+            height=height,
+            _names=keyed_names(summary.names),
+            _payload={"header": header, "buffers": buffers},
+        )
+        self.on_msg(self._send_clip)
+
+    @property
+    def selected(self) -> Scene | None:
+        """The selected cluster itself, with its name, visits and panorama."""
+        return None if self.scene is None else self.summary.scenes(self.level)[self.scene]
+
+    def rename(self, scene: int, name: str) -> None:
+        """Name a cluster of this level, both on screen and in the summary."""
+        self.summary.scenes(self.level)[self._checked_scene(scene)].rename(name)
+        self._names = keyed_names(self.summary.names)
+
+    @traitlets.validate("level")
+    def _valid_level(self, proposal: Any) -> int:
+        if not -self.summary.n_levels <= proposal.value < self.summary.n_levels:
+            raise InputError(f"level must be from 0 to {self.summary.n_levels - 1}, not {proposal.value}")
+        return proposal.value % self.summary.n_levels
+
+    @traitlets.validate("scene")
+    def _valid_scene(self, proposal: Any) -> int | None:
+        return None if proposal.value is None else self._checked_scene(proposal.value)
+
+    @traitlets.validate("frames")
+    def _valid_frames(self, proposal: Any) -> list[int]:
+        rows, count = (
+            np.atleast_1d([] if proposal.value is None else proposal.value),
+            len(self.summary.frames),
+        )
+        if rows.dtype == bool and rows.shape == (count,):
+            rows = np.flatnonzero(rows)
+        if rows.size and (rows.dtype.kind not in "iu" or rows.min() < 0 or rows.max() >= count):
+            raise InputError(f"frames must be whole numbers from 0 to {count - 1}, or a mask of {count}")
+        return np.unique(rows).astype(int).tolist()
+
+    def _checked_scene(self, scene: int) -> int:
+        count = len(self.summary.scenes(self.level))
+        if not 0 <= scene < count:
+            raise InputError(f"level {self.level} has scenes 0 to {count - 1}, and no scene {scene}")
+        return scene
+
+    def _holder(self) -> int | None:
+        labels = np.unique(self.summary.labels(self.level)[self.frames])
+        return int(labels[0]) if len(labels) == 1 and labels[0] >= 0 else None
+
+    @traitlets.observe("level", "frames")
+    def _find_scene(self, _: Any) -> None:
+        self.scene = self._holder()
+
+    @traitlets.observe("scene")
+    def _select_scene(self, _: Any) -> None:
+        if self.scene != self._holder():
+            self.frames = [] if self.selected is None else self.selected.rows
+
+    @traitlets.observe("_names")
+    def _keep_names(self, change: Any) -> None:
+        """Pass on only what changed: the summary may have been given other names since."""
+        old = change.old or {}
+        for key in old.keys() | change.new.keys():
+            if old.get(key) != change.new.get(key):
+                view, count = map(int, key.split(":"))
+                self.summary.names[view, count] = str(change.new.get(key, ""))
+
+    def _send_clip(self, _: Any, request: dict[str, Any], buffers: Sequence[bytes]) -> None:
+        try:
+            clip = self._clip(*request["rows"], webm=request["kind"] == "webm")
+        except (InputError, OSError) as error:
+            self.send({"id": request["id"], "error": f"Cannot play {error}."})
+        else:
+            self.send({"id": request["id"]}, [clip])
+
+    def _clip(self, start: int, stop: int, webm: bool) -> bytes:
+        frames = self.summary.frames
+        video = self.summary.videos[frames["video"][start]]
+        if not video.path:
+            raise InputError(f"{video.name}: it was not read from a file")
+        if not Path(video.path).exists():
+            raise InputError(f"{video.name}: it is no longer at {video.path}")
+        source = open_video(video.path, video.fps, crop=video.crop)
+        end = frames["time"][stop - 1] + self.summary.durations[stop - 1]
+        return clip_bytes([(source, frames["time"][start], end)], _CLIP_SIZE, "webm" if webm else "mp4")
+
+    def __repr__(self) -> str:
+        return f"<Browser at level {self.level}: scene {self.scene}, {len(self.frames)} frames selected>"
+
+    def _repr_mimebundle_(self, **options: Any) -> Any:
+        """The widget, and a picture for readers who have no kernel."""
+        self._names = keyed_names(self.summary.names)
+        data, metadata = super()._repr_mimebundle_(**options) or ({}, {})
+        return {**data, "image/jpeg": contact_sheet(self.summary, self.level)}, metadata
