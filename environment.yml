@@ -21,10 +21,10 @@ dependencies:
   - pandas>=2.2
   - papermill>=2.6
   - platformdirs>=4.2
-  - pyfftw>=0.15
   - scipy>=1.14
   - tqdm>=4.66
   - pip
   - pip:
-      # This also brings OpenCV's headless wheel, a fraction of the size of the conda package.
+      # This also brings the wheels of OpenCV, which is far smaller without its GUI, and of pyFFTW,
+      # whose conda package calls itself version 0.0.0 and would be overwritten by pip.
       - --editable .
