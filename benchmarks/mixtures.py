@@ -69,7 +69,7 @@ def rebuild(*mixtures: Mixture) -> list[Mixture]:
 
 
 def accuracy() -> None:
-    """12 components against 8 at d = 5: means over 100 pairs, Monte Carlo first and the rest relative to it."""
+    """12 components against 8 at d = 5: means of 100 pairs; Monte Carlo, then the rest relative to it."""
     for epsilon in experiments.TABLE_1:
         rng = np.random.default_rng(0)
         pairs = [experiments.random_pair(5, epsilon, rng) for _ in range(100)]
@@ -102,7 +102,8 @@ def reducing() -> None:
                 print(
                     f"  {name:12} KL {error.mean():.4f}, this / peer {error.mean() / errors[0].mean():.2f} "
                     f"(worst {np.max(error / errors[0]):.2f}); {1e3 * np.median(taken):.0f} ms, "
-                    f"peer / this {np.median(seconds[0] / taken):.1f} (worst {np.min(seconds[0] / taken):.1f})"
+                    f"peer / this {np.median(seconds[0] / taken):.1f} "
+                    f"(worst {np.min(seconds[0] / taken):.1f})"
                 )
 
 
