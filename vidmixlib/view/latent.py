@@ -24,8 +24,9 @@ def to_planes(rgb: np.ndarray, width: int) -> np.ndarray:
 
 
 def show_planes(ax: Axes, planes: np.ndarray, title: str = "", middle: complex = 0) -> None:
-    """Draw what `to_planes` made, centred on `middle`."""
-    _show(ax, np.clip((planes.transpose(1, 2, 0) * _SPREAD + _MID_GREY) / 255, 0, 1), title, middle)
+    """Draw what `to_planes` made, centred on `middle`. A single plane is drawn in grey."""
+    rgb = np.broadcast_to(planes, (3, *planes.shape[1:])).transpose(1, 2, 0)
+    _show(ax, np.clip((rgb * _SPREAD + _MID_GREY) / 255, 0, 1), title, middle)
 
 
 def show_map(ax: Axes, values: np.ndarray, title: str, vmax: float | None = None) -> None:
