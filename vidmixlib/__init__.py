@@ -5,14 +5,20 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from vidmixlib.errors import InputError as InputError
+    from vidmixlib.scenes.settings import Settings as Settings
+    from vidmixlib.summary import Summary as Summary
+    from vidmixlib.summary import load as load
+    from vidmixlib.summary.pipeline import summarize as summarize
     from vidmixlib.video import open_video as open_video
 
 # Each public name is imported on first use, so `import vidmixlib` and `vidmix --help` start at once.
 _HOMES = {
     "InputError": "errors",
     "open_video": "video",
-    **dict.fromkeys(("Summary", "load", "summarize"), "summary"),
-    **dict.fromkeys(("Segmenter", "segment"), "foreground"),
+    "summarize": "summary.pipeline",
+    "Settings": "scenes.settings",
+    **dict.fromkeys(("Summary", "load"), "summary"),
+    **dict.fromkeys(("Segmenter", "Tracks", "segment", "track"), "foreground"),
     **dict.fromkeys(("Mixture", "kl_bounds", "kl_divergence", "reduce_mixture"), "mixtures"),
 }
 __all__ = [*_HOMES, "samples"]

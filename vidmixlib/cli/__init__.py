@@ -8,7 +8,7 @@ from importlib import import_module
 from vidmixlib.errors import InputError
 
 # Modules with `add_parser(subparsers)`, whose `run` default takes the parsed arguments.
-_COMMANDS = ("segment", "reproduce")
+_COMMANDS = ("summarize", "segment", "reproduce")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -19,7 +19,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         import_module(f"vidmixlib.cli.{command}").add_parser(subparsers)
     options = parser.parse_args(arguments)
     try:
-        options.run(options)
+        return options.run(options) or 0
     except InputError as error:
         print(f"vidmix: {error}", file=sys.stderr)
         return 2
@@ -30,4 +30,3 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("vidmix: interrupted", file=sys.stderr)
         return 130
-    return 0

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from vidmixlib.labels import groups
 from vidmixlib.samples.files import PHOTOS, photo
 from vidmixlib.samples.virtual_camera import HomeVideo
 from vidmixlib.summary import Summary, jpeg
-from vidmixlib.summary.records import BACKDROP, FRAME, POSE, Panorama, Preview, Recording, groups, outlines
+from vidmixlib.summary.records import BACKDROP, FRAME, POSE, Panorama, Preview, Recording, outlines
 
 _VIEW_SECONDS, _PREVIEW_SIDE = 2, 256
 
@@ -18,7 +19,8 @@ def ideal_summary(videos: Sequence[HomeVideo], preview_every: int = 10) -> Summa
 
     No scene is shared between videos, so that many videos make many scenes.
     """
-    tables, panoramas, previews = [], [], []
+    tables: list[np.ndarray] = []
+    panoramas, previews = [], []
     keys = []  # of each frame at each level; a key is unique within its video
     for number, video in enumerate(videos):
         truth, first = video.truth, sum(map(len, tables))
@@ -53,7 +55,9 @@ def _panorama(picture: np.ndarray, frames: np.ndarray, size: tuple[int, int]) ->
     for outline in corners[:: len(corners) // 500 + 1]:
         cv2.fillConvexPoly(seen, np.rint([outline.real, outline.imag]).T.astype(np.int32), 1)
     left, top, width, height = cv2.boundingRect(seen)
-    part = np.where(seen[..., None], picture, np.uint8(BACKDROP))[top : top + height, left : left + width]
+    part = np.where(seen[..., None], picture, np.array(BACKDROP, np.uint8))[
+        top : top + height, left : left + width
+    ]
     zoom = float(np.median(frames["zoom"]))
     frames["x"], frames["y"] = (frames["x"] + 0.5 - left) * zoom, (frames["y"] + 0.5 - top) * zoom
     frames["zoom"] /= zoom

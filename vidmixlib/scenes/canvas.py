@@ -36,7 +36,9 @@ class Canvas:
         return cls(sums, -centre(features.shape))
 
     @classmethod
-    def of_gaussian(cls, mean: np.ndarray, variance: np.ndarray | float, frames: float = 1.0) -> "Canvas":
+    def of_gaussian(
+        cls, mean: np.ndarray, variance: np.ndarray | float, frames: np.ndarray | float = 1.0
+    ) -> "Canvas":
         """The statistics of `frames` frames with this mean (channels, h, w) and variance (h, w)."""
         canvas = cls.of_frame(mean, frames)
         canvas.sums[-1] += frames * variance
@@ -46,6 +48,13 @@ class Canvas:
     def empty(cls, channels: int = 3, at: complex = 0) -> "Canvas":
         """One unseen pixel, to grow from."""
         return cls(np.zeros((channels + 2, 1, 1), np.float32), at)
+
+    @classmethod
+    def covering(cls, points: np.ndarray, channels: int = 3) -> "Canvas":
+        """Unseen pixels, enough to hold `points`."""
+        canvas = cls.empty(channels, complex(np.round(points[0])))
+        canvas.grow(points)
+        return canvas
 
     @property
     def count(self) -> np.ndarray:
@@ -72,9 +81,10 @@ class Canvas:
         )
         return mean, variance + np.float32(VARIANCE_FLOOR) * self.count / weight
 
-    def add(self, other: "Canvas", pose: Pose, weight: float = 1.0) -> None:
+    def add(self, other: "Canvas", pose: Pose, weight: float = 1.0, grow: bool = True) -> None:
         """Add the statistics of a frame or a cluster that lies at `pose` on this one (Eq. 9 and 19)."""
-        self.grow(pose(other.corners()))
+        if grow:
+            self.grow(pose(other.corners()))
         add_warped(self.sums, other.sums, *self.pixel_map(other, pose), weight)
 
     def pixel_map(self, other: "Canvas", pose: Pose) -> tuple[complex, complex]:

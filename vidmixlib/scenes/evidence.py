@@ -15,9 +15,10 @@ from vidmixlib.alignment.warps import add_warped
 from vidmixlib.scenes.canvas import Canvas
 
 _COINCIDENCE = 11  # pixels; one patch of this size, such as a like object in both, is not believed
+_FAINT = 0.43  # means that correlate less may only be alike, as two faces are, and count for less
 _LEAST_OVERLAP = 200  # pixels
 _POSES = 70_000  # shifts, zooms and rolls that a match could have taken
-_MARGIN = 2.0  # nats
+_MARGIN = 6.0  # nats; real places resemble each other more often than chance would have it
 
 
 def naming_cost(n_views: int) -> float:
@@ -36,10 +37,10 @@ def _shared_information(canvas: Canvas, patch: Canvas, pose: Pose) -> float:
     first = canvas.cropped(pose(patch.corners()))
     second = np.zeros_like(first.sums)
     add_warped(second, patch.sums, *first.pixel_map(patch, pose), 1.0)
-    overlap = (np.minimum(first.count, second[0]) > 0.5).astype(np.float32)
-    if overlap.sum() < _LEAST_OVERLAP:
+    means, overlap = _shared_means(first.sums, second)
+    strength = _cosine(*means) / _FAINT
+    if overlap.sum() < _LEAST_OVERLAP or strength < 1 / 3:
         return 0.0
-    means = np.array([sums[1:-1] * (overlap / np.maximum(sums[0], 0.5)) for sums in (first.sums, second)])
     (a, b), redundancy = _whiten(means)
     a, b = a * overlap, b * overlap
 
@@ -58,7 +59,22 @@ def _shared_information(canvas: Canvas, patch: Canvas, pose: Pose) -> float:
     # Bartlett's formula for the variance of `cross` between unrelated images with this much local energy.
     local_a, local_b = (cv2.blur(np.square(image).reshape(-1, image.shape[2]), (3, 3)) for image in (a, b))
     samples = energies / (redundancy * float(np.vdot(local_a, local_b)))
-    return -samples / 2 * math.log(1 - min(cross**2 / energies, 0.98))
+    return -samples / 2 * math.log(1 - min(cross**2 / energies, 0.98)) * min(strength, 1) ** 1.5
+
+
+def correlation(first: np.ndarray, second: np.ndarray) -> float:
+    """Of the means of two `Canvas.sums` on one grid, over the pixels that both have seen."""
+    return _cosine(*_shared_means(first, second)[0])
+
+
+def _shared_means(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Both means (2, channels, h, w), 0 outside their overlap, and that overlap (h, w)."""
+    overlap = (np.minimum(first[0], second[0]) > 0.5).astype(np.float32)
+    return np.array([sums[1:-1] * (overlap / np.maximum(sums[0], 0.5)) for sums in (first, second)]), overlap
+
+
+def _cosine(first: np.ndarray, second: np.ndarray) -> float:
+    return float(np.vdot(first, second)) / math.sqrt(np.vdot(first, first) * np.vdot(second, second) + 1e-6)
 
 
 def _whiten(images: np.ndarray) -> tuple[np.ndarray, float]:

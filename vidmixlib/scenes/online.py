@@ -1,6 +1,7 @@
 """Online EM: one streaming pass that gives every frame a view and a pose, and starts views as needed."""
 
 import math
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +13,19 @@ from vidmixlib.scenes.evidence import naming_cost, saved_nats
 from vidmixlib.scenes.inference import score_shifts
 from vidmixlib.scenes.refinement import Fit, refine
 from vidmixlib.scenes.settings import Settings
-from vidmixlib.scenes.views import BLANK, FRAME_ROW, FirstPass, KeptFrame, Link, View
+from vidmixlib.scenes.views import (
+    BLANK,
+    CONTINUITY_NATS,
+    FRAME_ROW,
+    FirstPass,
+    KeptFrame,
+    Link,
+    Opening,
+    Packed,
+    View,
+)
 from vidmixlib.shots.features import raw_pixels
 from vidmixlib.shots.observations import Observation, Role
-
-CONTINUITY_NATS = 40.0  # the prior log odds that views joined by an unbroken run are one place
 
 _REACH, _ZOOM_REACH = 0.32, 0.15  # how far a view's frames may stray from its first: in frames, and log zoom
 _SHORTEST_STAY = 6  # frames; without it, water or a crowd would start a view on every frame
@@ -33,11 +42,28 @@ class Placement(NamedTuple):
     score: float
 
 
+@dataclass(slots=True)
+class OpenView:
+    """A view that may still learn. `finish` packs it into a `View`."""
+
+    canvas: Canvas
+    frame_size: complex
+    descriptor: np.ndarray
+    kept: dict[int, KeptFrame] = field(default_factory=dict)
+
+    @property
+    def last_kept(self) -> int:
+        return next(reversed(self.kept))
+
+
 class OnlineEM:
     """Feed it a video's marked observations in order, then call `finish`."""
 
-    def __init__(self, settings: Settings | None = None) -> None:
-        self.views: list[View] = []
+    def __init__(self, settings: Settings | None = None, continues: bool = False) -> None:
+        """`continues` says that the first frame to come is not the video's first."""
+        self._continues = continues
+        self._opening: Opening | None = None
+        self.views: list[OpenView] = []
         self._settings = settings or Settings()
         self._links: list[Link] = []
         self._table, self._count = np.zeros(1024, FRAME_ROW), 0
@@ -51,6 +77,8 @@ class OnlineEM:
     def add(self, observation: Observation) -> Placement:
         """Place one frame. A passing frame that opens a run has no view until a steady one follows."""
         frame = self._count
+        if frame == 0 and self._continues and not observation.starts_shot:
+            self._opening = Opening(not observation.breaks_continuity, observation.step)
         if frame == 0 or observation.breaks_continuity or observation.role is Role.BLANK:
             self._end_run()
         self._shot += frame == 0 or observation.starts_shot
@@ -58,19 +86,29 @@ class OnlineEM:
         score = math.nan
         if frame == len(self._table):
             self._table = np.resize(self._table, 2 * frame)
-        if observation.role is Role.STEADY:
+        if steady := observation.role is Role.STEADY:
             score = self._place(frame, observation)
         elif self._view != BLANK:
             self._pose @= Pose(1, observation.step)
         elif observation.role is Role.PASSING:
             self._unplaced.append((frame, observation))
-        self._table[frame] = (observation.glimpse.time, self._shot, self._run, self._view, *self._pose)
+        self._table[frame] = (
+            observation.glimpse.time,
+            self._shot,
+            self._run,
+            self._view,
+            steady,
+            *self._pose,
+        )
         self._count += 1
         return Placement(self._view, self._pose, score)
 
     def finish(self) -> FirstPass:
         self._end_run()
-        return FirstPass(self._table[: self._count].copy(), self.views, self._links)
+        views = [
+            View(Packed.of(view.canvas), view.frame_size, view.descriptor, view.kept) for view in self.views
+        ]
+        return FirstPass(self._table[: self._count].copy(), views, self._links, self._opening)
 
     def _place(self, frame: int, observation: Observation) -> float:
         raw = self._settings.features == "raw"
@@ -93,7 +131,7 @@ class OnlineEM:
         if frame - self._learnt >= _LEARN_GAP or fit.score < threshold + 0.2:
             view.canvas.add(patch, fit.pose)
             self._learnt = frame
-        if frame - view.kept[-1].frame >= max(_KEEP_GAP, (frame - self._entered) // (_MOST_KEPT // 2)):
+        if frame - view.last_kept >= max(_KEEP_GAP, (frame - self._entered) // (_MOST_KEPT // 2)):
             self._keep_latest()
         return fit.score
 
@@ -115,7 +153,7 @@ class OnlineEM:
             self.views[self._view].canvas.add(patch, self._pose)
         else:
             self._view, self._pose = len(self.views), Pose()
-            self.views.append(View(patch.copy(), complex(*patch.shape[::-1]), descriptor))
+            self.views.append(OpenView(patch.copy(), complex(*patch.shape[::-1]), descriptor))
             if self._view == len(self._descriptors):
                 self._descriptors = np.resize(self._descriptors, (2 * self._view, descriptors.LENGTH))
         self._entered = self._learnt = frame
@@ -142,17 +180,16 @@ class OnlineEM:
         assert self._latest
         frame, observation, patch = self._latest
         view = self.views[self._view]
-        if view.kept:
-            descriptor = descriptors.describe(observation.pixels, observation.features, observation.visible)
-            view.descriptor += (descriptor - view.descriptor) / (len(view.kept) + 1)
+        descriptor = descriptors.describe(observation.pixels, observation.features, observation.visible)
+        view.descriptor += (descriptor - view.descriptor) / (len(view.kept) + 1)
         self._descriptors[self._view] = view.descriptor
-        view.kept.append(KeptFrame.of(frame, patch))
+        view.kept[frame] = KeptFrame(Packed.of(patch), descriptor)
         if len(view.kept) > _MOST_KEPT:  # drop the one whose neighbours are closest in time
-            frames = np.array([kept.frame for kept in view.kept])
-            del view.kept[1 + int(np.argmin(frames[2:] - frames[:-2]))]
+            frames = np.array(list(view.kept))
+            del view.kept[int(frames[1 + np.argmin(frames[2:] - frames[:-2])])]
 
     def _leave_view(self) -> None:
-        if self._latest and self._latest[0] > self.views[self._view].kept[-1].frame + 2:
+        if self._latest and self._latest[0] > self.views[self._view].last_kept + 2:
             self._keep_latest()
         self._latest = None
 
@@ -177,7 +214,7 @@ class OnlineEM:
         row["view"], row["scale"], row["shift"] = self._view, pose.scale, pose.shift
 
 
-def _within_reach(view: View, pose: Pose, share: float = 1.0) -> bool:
+def _within_reach(view: OpenView, pose: Pose, share: float = 1.0) -> bool:
     offset = max(abs(pose.shift.real) / view.frame_size.real, abs(pose.shift.imag) / view.frame_size.imag)
     return offset < share * _REACH and abs(math.log(abs(pose.scale))) < share * _ZOOM_REACH
 

@@ -1,6 +1,5 @@
 """What the first pass leaves behind: views, the links between them, and where every frame lies."""
 
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -9,37 +8,58 @@ from vidmixlib.alignment.poses import Pose
 from vidmixlib.scenes.canvas import Canvas
 
 BLANK = -1  # the view and scene of a frame that shows nothing
-_STEPS = 24  # of a kept frame's int8 features, to one standard deviation
+CONTINUITY_NATS = 40.0  # the prior log odds that views joined by an unbroken run are one place
+_STEPS = 24  # of a packed value, to 1
 
 # One row a frame. `run` changes at every shot and swipe. The pose is on the view, in model pixels.
 FRAME_ROW = np.dtype(
-    [("time", "f8"), ("shot", "i4"), ("run", "i4"), ("view", "i4"), ("scale", "c8"), ("shift", "c8")]
+    [
+        ("time", "f8"),
+        ("shot", "i4"),
+        ("run", "i4"),
+        ("view", "i4"),
+        ("steady", "?"),
+        ("scale", "c8"),
+        ("shift", "c8"),
+    ]
 )
+
+
+class Packed(NamedTuple):
+    """A canvas in a quarter of the memory. Counts stop at five, so a long stay cannot outvote all others."""
+
+    planes: np.ndarray  # (channels + 2, h, w) int8: count, means, variance
+    origin: complex
+
+    @classmethod
+    def of(cls, canvas: Canvas) -> "Packed":
+        planes = canvas.sums / np.maximum(canvas.count, 1e-6)
+        planes[0] = np.minimum(canvas.count, 5)
+        planes[-1] -= np.einsum("chw,chw->hw", planes[1:-1], planes[1:-1]) / (len(planes) - 2)
+        return cls(np.rint(planes * _STEPS).clip(-127, 127).astype(np.int8), canvas.origin)
+
+    def canvas(self) -> Canvas:
+        planes = self.planes * np.float32(1 / _STEPS)
+        return Canvas(Canvas.of_gaussian(planes[1:-1], planes[-1], planes[0]).sums, self.origin)
+
+    def corners(self) -> np.ndarray:
+        return Canvas(self.planes, self.origin).corners()
 
 
 class KeptFrame(NamedTuple):
     """One of the few small frames that a view keeps for batch EM."""
 
-    frame: int
-    planes: np.ndarray  # (1 + channels, h, w) int8: which pixels are visible, then the features
-
-    @classmethod
-    def of(cls, frame: int, canvas: Canvas) -> "KeptFrame":
-        return cls(frame, np.clip(np.rint(canvas.sums[:-1] * _STEPS), -127, 127).astype(np.int8))
-
-    def canvas(self) -> Canvas:
-        planes = self.planes * np.float32(1 / _STEPS)
-        return Canvas.of_frame(planes[1:], planes[0])
+    statistics: Packed
+    descriptor: np.ndarray
 
 
-@dataclass(slots=True)
-class View:
+class View(NamedTuple):
     """A first-pass cluster: frames that show nearly the same thing, with axes centred on the first."""
 
-    canvas: Canvas
+    statistics: Packed
     frame_size: complex  # width + height * 1j of its frames, in model pixels
     descriptor: np.ndarray  # the mean over its kept frames
-    kept: list[KeptFrame] = field(default_factory=list)
+    kept: dict[int, KeptFrame]  # by frame number
 
 
 class Link(NamedTuple):
@@ -51,13 +71,20 @@ class Link(NamedTuple):
     nats: float
 
 
-@dataclass(slots=True)
-class FirstPass:
+class Opening(NamedTuple):
+    """How a stretch that begins in the middle of a shot follows on from the frame before it."""
+
+    same_run: bool
+    step: complex  # the camera's shift
+
+
+class FirstPass(NamedTuple):
     """The sufficient statistics of a stretch of video. Those of several stretches can be joined."""
 
     frames: np.ndarray  # (frames,) FRAME_ROW
     views: list[View]
     links: list[Link]  # where the camera ran from one view into another
+    opening: Opening | None = None
 
     def pose(self, frame: int) -> Pose:
         row = self.frames[frame]
@@ -68,15 +95,20 @@ class FirstPass:
         """One after another, with frames, shots, runs and views numbered throughout."""
         tables, views, links = list[np.ndarray](), list[View](), list[Link]()
         start = 0
-        for part in parts:
+        for before, part in zip([None, *parts], parts, strict=False):
             table, offset = part.frames.copy(), len(views)
             table["view"] += np.where(table["view"] == BLANK, 0, offset)
-            for column in ("shot", "run"):
-                table[column] += tables[-1][column][-1] + 1 if tables else 0
+            if before:
+                same_run = part.opening is not None and part.opening.same_run
+                table["shot"] += tables[-1]["shot"][-1] + (part.opening is None)
+                table["run"] += tables[-1]["run"][-1] + (not same_run)
+                ends = int(tables[-1]["view"][-1]), int(table["view"][0])
+                if part.opening and same_run and BLANK not in ends:
+                    pose = before.pose(-1) @ Pose(1, part.opening.step) @ part.pose(0).inverse()
+                    links.append(Link(*ends, pose, CONTINUITY_NATS))
             links += [Link(link.first + offset, link.second + offset, *link[2:]) for link in part.links]
             for view in part.views:
-                kept = [KeptFrame(frame + start, planes) for frame, planes in view.kept]
-                views.append(View(view.canvas, view.frame_size, view.descriptor, kept))
+                views.append(view._replace(kept={frame + start: kept for frame, kept in view.kept.items()}))
             tables.append(table)
             start += len(table)
         return cls(np.concatenate(tables), views, links)

@@ -13,7 +13,7 @@ from vidmixlib.shots.dissolves import find_dissolves
 from vidmixlib.shots.observations import Observation, Role, compare
 
 _BLOCK = 256  # frames settled at a time
-_CONTEXT_SECONDS = 4.0
+CONTEXT_SECONDS = 4.0
 _UNRELATED = 0.65  # `change` between frames of different places is above this
 
 _FLASH_SECONDS, _FLASH_RISE, _WASHED_OUT = 0.2, 20.0, 200.0
@@ -27,7 +27,7 @@ _DWELL_SECONDS, _DWELL_SLOWER = 0.4, 5.0
 def mark_shots(observations: Iterable[Observation], fps: float) -> Iterator[Observation]:
     """Settle each frame's `role`, `starts_shot` and `breaks_continuity`, and pass it on."""
     fps = min(max(fps, 10.0), 60.0)
-    context = round(_CONTEXT_SECONDS * fps)
+    context = round(CONTEXT_SECONDS * fps)
     window: list[Observation] = []
     done = 0
     for observation in _without_flashes(observations, round(_FLASH_SECONDS * fps)):
@@ -78,7 +78,8 @@ def _settle(window: list[Observation], block: range, fps: float) -> list[Observa
     starts[1:] |= blank[1:] != blank[:-1]
     passing = np.zeros(len(window), bool)
     for first, middle, last in find_dissolves(window, starts, fps):
-        starts[middle] = passing[first : last + 1] = True
+        faint = 2 + (last - first) // 3  # the ends of a dissolve hardly show, yet would match the other scene
+        starts[middle] = passing[max(first - faint, 0) : last + faint + 1] = True
     breaks = starts.copy()
     for start, stop in pairwise([0, *np.flatnonzero(starts[1:]) + 1, len(window)]):
         for first, middle, last in _swipes(window[start:stop], fps):

@@ -18,11 +18,11 @@ _RGB_TO_YCC = np.array([[0.299, 0.587, 0.114], [-0.169, -0.331, 0.5], [0.5, -0.4
 _RGB_TO_YCC[1:] *= _CHROMA_GAIN
 
 
-def _gaussian(sigma: float) -> np.ndarray:
+def gaussian_taps(sigma: float) -> np.ndarray:
     return cv2.getGaussianKernel(2 * round(2 * sigma) + 1, sigma, cv2.CV_32F).ravel()
 
 
-_SURROUND, _NEIGHBOURHOOD, _SMOOTH = _gaussian(1.5), _gaussian(2.0), _gaussian(0.6)
+_SURROUND, _NEIGHBOURHOOD, _SMOOTH = gaussian_taps(1.5), gaussian_taps(2.0), gaussian_taps(0.6)
 
 
 def model_size(size: tuple[int, int]) -> tuple[int, int]:
@@ -59,20 +59,20 @@ def local_contrast(ycc: np.ndarray, visible: np.ndarray) -> tuple[np.ndarray, np
     tiny = np.float32(1e-6)
     detail = np.empty_like(ycc)
     power = np.zeros_like(visible)
-    support = _blur(visible, _SURROUND)
+    support = blur(visible, _SURROUND)
     for c in range(channels):
         for y in range(height):
             for x in range(width):
                 detail[c, y, x] = ycc[c, y, x] * visible[y, x]
-        surround = _blur(detail[c], _SURROUND)
+        surround = blur(detail[c], _SURROUND)
         for y in range(height):
             for x in range(width):
                 detail[c, y, x] -= visible[y, x] * surround[y, x] / (support[y, x] + tiny)
                 power[y, x] += detail[c, y, x] ** 2
-    power = _blur(power, _NEIGHBOURHOOD) / (_blur(visible, _NEIGHBOURHOOD) + tiny)
+    power = blur(power, _NEIGHBOURHOOD) / (blur(visible, _NEIGHBOURHOOD) + tiny)
     gain = np.sqrt(np.float32(2 * channels) / (power + np.float32(_NOISE_FLOOR**2)))
     for c in range(channels):
-        smooth = _blur(detail[c] * gain, _SMOOTH)
+        smooth = blur(detail[c] * gain, _SMOOTH)
         for y in range(height):
             for x in range(width):
                 detail[c, y, x] = smooth[y, x] * visible[y, x]
@@ -80,7 +80,7 @@ def local_contrast(ycc: np.ndarray, visible: np.ndarray) -> tuple[np.ndarray, np
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _blur(image: np.ndarray, taps: np.ndarray) -> np.ndarray:
+def blur(image: np.ndarray, taps: np.ndarray) -> np.ndarray:
     """Separable filter with zeros outside. On a flat, padded copy every tap is one long vector loop."""
     height, width = image.shape
     reach = len(taps) // 2

@@ -48,9 +48,3 @@ def outlines(frames: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     upright = np.array([corners(*size) for size in sizes])[frames["video"]]
     scale = np.exp(1j * np.radians(frames["angle"])) / frames["zoom"]
     return scale[:, None] * upright + (frames["x"] + 1j * frames["y"])[:, None]
-
-
-def groups(labels: np.ndarray) -> list[np.ndarray]:
-    """The positions that hold each label from 0 up, in order. Negative labels are left out."""
-    order = np.argsort(labels, kind="stable")
-    return np.split(order, np.searchsorted(labels[order], np.arange(labels.max(initial=-1) + 1)))[1:]

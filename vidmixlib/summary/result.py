@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 
 from vidmixlib.errors import InputError
+from vidmixlib.labels import groups
 from vidmixlib.storage import PathLike
 from vidmixlib.summary.layout import Part, compose, extent, side_by_side
-from vidmixlib.summary.records import POSE, Panorama, Preview, Recording, groups, outlines
+from vidmixlib.summary.records import POSE, Panorama, Preview, Recording, outlines
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Scene:
-    """One cluster at one level of a summary. Clusters are numbered in the order in which they first appear."""
+    """One cluster at one level of a summary. Clusters are numbered in order of first appearance."""
 
     summary: "Summary"
     level: int

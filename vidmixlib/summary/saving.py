@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from vidmixlib.errors import InputError
-from vidmixlib.storage import PathLike, load_arrays, save_arrays
+from vidmixlib.storage import PathLike, load_arrays, save_arrays, user_path
 from vidmixlib.summary.records import FRAME, POSE, Panorama, Preview, Recording
 from vidmixlib.summary.result import Summary
 
@@ -33,7 +33,7 @@ def save(summary: Summary, path: PathLike) -> None:
         **pack("panorama", [panorama.jpeg for panorama in summary.panoramas]),
         **pack("preview", [preview.jpeg for preview in summary.previews]),
     }
-    save_arrays(path, _KIND, _VERSION, arrays)
+    save_arrays(path, _KIND, _VERSION, arrays, compress=False)  # most of it is JPEG
 
 
 def load(path: PathLike) -> Summary:
@@ -44,7 +44,7 @@ def load(path: PathLike) -> Summary:
         panoramas = zip(unpack("panorama", arrays), arrays["panorama_sizes"].tolist(), strict=True)
         previews = zip(arrays["preview_rows"].tolist(), unpack("preview", arrays), strict=True)
         summary = Summary(
-            [_recording(fields, Path(path).expanduser().absolute().parent) for fields in header["videos"]],
+            [_recording(fields, user_path(path).absolute().parent) for fields in header["videos"]],
             arrays["frames"],
             arrays["hierarchy"],
             int(header["default_level"]),
