@@ -13,12 +13,29 @@ F: Any = np.float32  # around every constant in a loop: one float64 would halve 
 # All of fastmath but its approximate division, which differs between makes of CPU.
 _FAST = {"nnan", "ninf", "nsz", "contract", "reassoc"}
 # Numba's cache notices edits to a kernel's own file only: after changing a helper, delete __pycache__.
-kernel = numba.njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")
-inline = numba.njit(
-    inline="always", fastmath=_FAST, error_model="numpy"
-)  # for scalars: arrays stop vectorising
+_OPTIONS: Any = {"fastmath": _FAST, "error_model": "numpy", "no_cfunc_wrapper": True}
+kernel = numba.njit(cache=True, nogil=True, **_OPTIONS)
+inline = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)  # called from kernels only
 
 _BAND_PIXELS = 36_000  # a smaller band takes less time than waking a thread
+
+
+@inline
+def lesser(a: float, b: float) -> float:
+    """`min`, which takes numba several times as long to compile."""
+    return a if a < b else b
+
+
+@inline
+def greater(a: float, b: float) -> float:
+    """`max`, likewise."""
+    return a if a > b else b
+
+
+@inline
+def clip(value: float, low: float, high: float) -> float:
+    """The nearest number to `value` from `low` to `high`."""
+    return lesser(greater(value, low), high)
 
 
 @inline
@@ -41,11 +58,14 @@ def in_bands(loop: Callable[..., None], shape: tuple[int, ...], *arguments: Any)
     """
     height, width = shape
     bands = max(1, min(numba.config.NUMBA_NUM_THREADS, height * width // _BAND_PIXELS))  # type: ignore[attr-defined]
+    if bands == 1:
+        return loop(0, height, *arguments)
     edges = [height * band // bands for band in range(bands + 1)]
     others = [_pool(os.getpid()).submit(loop, *edges[i : i + 2], *arguments) for i in range(1, bands)]
     loop(0, edges[1], *arguments)
     for other in others:
         other.result()
+    return None
 
 
 @cache

@@ -1,41 +1,39 @@
 """Following exposure, white balance and clouds, so that the mixtures see every frame in the same light."""
 
-import math
-
 import cv2
 import numpy as np
 
-from vidmixlib.foreground.kernels import F, inline, kernel
+from vidmixlib.foreground.kernels import F, clip, greater, inline, kernel, lesser
 
-_SAMPLES = 800
+_SAMPLES = 400
 _DARK, _CLIPPED = 12, 250  # values outside these say nothing about the light
-_SURPRISE = 0.08  # a larger change in log brightness, within one frame and in one place only, is an object
+_SURPRISE = 0.08  # a larger change in brightness, within one frame and in one place only, is an object
 _GAIN_RANGE = (0.2, 5.0)
+_BINS, _BINS_PER_GAIN = 1024, 200
+_SPREAD = cv2.getGaussianKernel(7, 1.5).astype(F)
 
 
 class Lighting:
-    """Frame = background * `exposure` (one gain a channel, free to jump) * exp(`field`) (smooth, gradual)."""
+    """Frame = background * `exposure` (one gain a channel, free to jump) * `field` (smooth, gradual)."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         self._shape = shape
         self.exposure = np.ones(3, F)
         step = max(1.0, (shape[0] * shape[1] / _SAMPLES) ** 0.5)
-        self.field = np.zeros([max(1, round(side / step)) for side in shape], F)
+        self.field = np.ones([max(1, round(side / step)) for side in shape], F)
         self.remember()
 
     def follow(self, rgb: np.ndarray, picture: np.ndarray, hidden: np.ndarray) -> None:
         """Compare a frame (H, W, 3) with the background (3, H, W), except where `hidden` (H, W) is set."""
-        votes = cv2.GaussianBlur(_vote(rgb, picture, hidden, self.exposure, self.field), (9, 9), 2)
-        self.field = votes[..., 0] / votes[..., 1]
-        level = cv2.mean(self.field)[0]  # belongs to the exposure
-        self.field -= level
-        self.exposure = np.minimum(
-            np.maximum(self.exposure * math.exp(level), _GAIN_RANGE[0]), _GAIN_RANGE[1]
-        )
+        votes = np.empty((*self.field.shape, 2), F)
+        _vote(rgb, picture, hidden, self.exposure, self.field, np.zeros((3, _BINS), np.int32), votes)
+        _settle(cv2.sepFilter2D(votes, -1, _SPREAD, _SPREAD), self.exposure, self.field)
 
     def normalise(self, rgb: np.ndarray, picture: np.ndarray) -> np.ndarray:
         """A frame (H, W, 3) uint8 as (3, H, W) float32 luma and chroma, in the light of the background."""
-        return _normalise(rgb, self.exposure, self._shade(self.field), picture)
+        planes = np.empty_like(picture)
+        _normalise(rgb.reshape(len(rgb), -1), self.exposure, self._shade(self.field), picture, planes)
+        return planes
 
     def remove_exposure(self, rgb: np.ndarray) -> np.ndarray:
         """A frame (H, W, 3) uint8 at the background's exposure."""
@@ -43,7 +41,7 @@ class Lighting:
 
     def remember(self) -> None:
         """Note the present light for `relight`."""
-        self.noted_exposure, self.noted_field = self.exposure.copy(), self.field
+        self.noted_exposure, self.noted_field = self.exposure.copy(), self.field.copy()
 
     def relight(self, picture: np.ndarray) -> np.ndarray:
         """The background (3, H, W) as (H, W, 3) uint8 RGB, in the light last noted."""
@@ -52,7 +50,7 @@ class Lighting:
         return np.rint(rgb).clip(0, 255).astype(np.uint8)
 
     def _shade(self, field: np.ndarray) -> np.ndarray:
-        return cv2.resize(np.exp(field), self._shape[::-1])
+        return cv2.resize(field, self._shape[::-1])
 
 
 def to_planes(rgb: np.ndarray) -> np.ndarray:
@@ -75,63 +73,79 @@ def to_rgb(luma: float, cb: float, cr: float) -> tuple[float, float, float]:
 
 @kernel
 def _vote(
-    rgb: np.ndarray, picture: np.ndarray, hidden: np.ndarray, exposure: np.ndarray, field: np.ndarray
-) -> np.ndarray:
-    """Set `exposure` to the median gain. Return (rows, columns, 2) weighted local log gains, and weights."""
-    rows, columns = field.shape
-    gains, usable = np.empty((rows, columns, 3), F), np.zeros((rows, columns), np.bool_)
-    histogram = np.zeros((3, 1024), np.int32)  # of log gains from -2 to 2
+    rgb: np.ndarray,
+    picture: np.ndarray,
+    hidden: np.ndarray,
+    exposure: np.ndarray,
+    field: np.ndarray,
+    histogram: np.ndarray,
+    votes: np.ndarray,
+) -> None:
+    """Set `exposure` to the median gain, and `votes` (rows, columns, 2) to weighted local gains and weights."""
+    (rows, columns), total = field.shape, 0
     for i in range(rows):
+        y = (2 * i + 1) * rgb.shape[0] // (2 * rows)
         for j in range(columns):
-            y, x = (2 * i + 1) * rgb.shape[0] // (2 * rows), (2 * j + 1) * rgb.shape[1] // (2 * columns)
+            x = (2 * j + 1) * rgb.shape[1] // (2 * columns)
             expected = to_rgb(picture[0, y, x], picture[1, y, x], picture[2, y, x])
-            seen = rgb[y, x, 0], rgb[y, x, 1], rgb[y, x, 2]
-            if min(min(expected), min(seen)) > _DARK and max(max(expected), max(seen)) < _CLIPPED:
-                usable[i, j] = not hidden[y, x]
-                for c in range(3):
-                    gains[i, j, c] = np.log(F(seen[c]) / expected[c]) - field[i, j]
-                    histogram[c, min(max(int(gains[i, j, c] * 256 + 512.5), 0), 1023)] += (
-                        1 + 15 * usable[i, j]
-                    )
-    total, level = histogram[0].sum(), 0.0
-    for c in range(3):
-        if total >= rows * columns // 2 + 1:
-            middle, below = 0, histogram[c, 0]
-            while 2 * below < total:
-                middle += 1
-                below += histogram[c, middle]
-            exposure[c] = np.exp((middle - 512) / 256)
-        level += np.log(exposure[c]) / 3
-    votes = np.empty((rows, columns, 2), F)
+            usable, gain = True, 0.0
+            for c in range(3):
+                usable &= _DARK < expected[c] < _CLIPPED and _DARK < rgb[y, x, c] < _CLIPPED
+            for c in range(3 * usable):
+                ratio = rgb[y, x, c] / (expected[c] * field[i, j])
+                histogram[c, int(lesser(ratio * _BINS_PER_GAIN + 0.5, _BINS - 1.0))] += (
+                    1 if hidden[y, x] else 16
+                )
+                gain += ratio / 3
+            total += usable * (1 if hidden[y, x] else 16)
+            votes[i, j, 0] = 0 if hidden[y, x] else gain
+    for c in range(3 * (2 * total > rows * columns)):
+        middle, below = 0, histogram[c, 0]
+        while 2 * below < total:
+            middle += 1
+            below += histogram[c, middle]
+        exposure[c] = middle / _BINS_PER_GAIN
     for i in range(rows):
         for j in range(columns):
-            change = (gains[i, j, 0] + gains[i, j, 1] + gains[i, j, 2]) / 3 - level if usable[i, j] else 1.0
-            weight, change = (1.0, change) if abs(change) < _SURPRISE else (0.05, 0.0)
-            votes[i, j, 0], votes[i, j, 1] = weight * (field[i, j] + change), weight
-    return votes
+            change = 3 * votes[i, j, 0] / (exposure[0] + exposure[1] + exposure[2] + 1e-6)
+            weight, change = (1.0, change) if abs(change - 1) < _SURPRISE else (0.05, 1.0)
+            votes[i, j, 0], votes[i, j, 1] = weight * field[i, j] * change, weight
+
+
+@kernel
+def _settle(votes: np.ndarray, exposure: np.ndarray, field: np.ndarray) -> None:
+    """Set `field` from the smoothed votes. Their mean level belongs to the exposure."""
+    (rows, columns), level = field.shape, 0.0
+    for i in range(rows):
+        for j in range(columns):
+            level += votes[i, j, 0] / votes[i, j, 1] / field.size
+    for i in range(rows):
+        for j in range(columns):
+            field[i, j] = clip(votes[i, j, 0] / votes[i, j, 1] / level, *_GAIN_RANGE)
+    for c in range(3):
+        exposure[c] = clip(exposure[c] * level, *_GAIN_RANGE)
 
 
 @inline
 def _unlit(value: float, inverse_gain: float, expected: float) -> float:
     """One channel in the background's light. A clipped value, on either side, is only a lower bound."""
     value, clipped = F(value) * inverse_gain, value >= _CLIPPED
-    value = max(value, expected) if clipped else value
-    return min(value, F(255)) if expected >= F(_CLIPPED) else value
+    value = greater(value, expected) if clipped else value
+    return lesser(value, F(255)) if expected >= F(_CLIPPED) else value
 
 
 @kernel
-def _normalise(rgb: np.ndarray, exposure: np.ndarray, shade: np.ndarray, picture: np.ndarray) -> np.ndarray:
+def _normalise(
+    rows: np.ndarray, exposure: np.ndarray, shade: np.ndarray, picture: np.ndarray, planes: np.ndarray
+) -> None:
     height, width = shade.shape
-    planes = np.empty((3, height, width), F)
     to_red, to_green, to_blue = F(1) / exposure[0], F(1) / exposure[1], F(1) / exposure[2]
     for y in range(height):
-        row = rgb[y].reshape(-1)
         for x in range(width):
             red, green, blue = to_rgb(picture[0, y, x], picture[1, y, x], picture[2, y, x])
             local = F(1) / shade[y, x]
             planes[0, y, x], planes[1, y, x], planes[2, y, x] = to_ycc(
-                _unlit(row[3 * x], local * to_red, red),
-                _unlit(row[3 * x + 1], local * to_green, green),
-                _unlit(row[3 * x + 2], local * to_blue, blue),
+                _unlit(rows[y, 3 * x], local * to_red, red),
+                _unlit(rows[y, 3 * x + 1], local * to_green, green),
+                _unlit(rows[y, 3 * x + 2], local * to_blue, blue),
             )
-    return planes

@@ -13,7 +13,7 @@ from vidmixlib.foreground.evidence import EVEN, NAT, Evidence, weigh
 from vidmixlib.foreground.lighting import Lighting, to_planes
 from vidmixlib.foreground.palette import Palette
 from vidmixlib.foreground.shadows import Shadows
-from vidmixlib.foreground.steadying import Steadier, out_of_view, to_background
+from vidmixlib.foreground.steadying import Pose, Steadier, out_of_view, to_background
 from vidmixlib.foreground.transfer import Transfer
 
 ADDITIONS = ("smoothing", "shadows", "ghosts", "lighting", "steadying", "clutter")  # to the slides' model
@@ -42,6 +42,7 @@ class Model:
         self.mask = np.zeros(shape, np.uint8)
         self.changed = np.zeros(shape, np.uint8)  # the mask and the shadows
         self.held = np.zeros(shape, np.uint8)  # where the background is hidden, with a margin
+        self.pose: Pose = None
         self.frames = 0
         self.age = self.reviewed = self.kept_up = self.lost_for = 0.0  # seconds
 
@@ -49,11 +50,12 @@ class Model:
         """Set `mask` and `log_odds` for a frame. Returns what `learn` needs: its planes and its evidence."""
         picture = self.background.picture
         if "steadying" not in self._without:
-            rgb = to_background(rgb, self.steadier.find_pose(rgb, float(self.lighting.exposure[1])))
+            self.pose = self.steadier.find_pose(rgb, float(self.lighting.exposure[1]))
+            rgb = to_background(rgb, self.pose)
         if "lighting" not in self._without:
             self.lighting.follow(rgb, picture, self.held)
         planes = self.lighting.normalise(rgb, picture)
-        unseen = out_of_view(self.mask.shape, self.steadier.pose)
+        unseen = None if self.pose is None else out_of_view(self.mask.shape, self.pose)
         if unseen is not None:
             np.copyto(planes, picture, where=unseen)
         shadows = None if "shadows" in self._without else self.shadows.belief

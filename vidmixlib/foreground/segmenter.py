@@ -4,22 +4,23 @@ import copy
 import math
 from collections.abc import Collection, Iterable
 from numbers import Real
-from typing import Self
+from typing import Any, Self
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
 from vidmixlib.errors import InputError
-from vidmixlib.foreground import saving
+from vidmixlib.foreground import saving, scaling
 from vidmixlib.foreground.evidence import EVEN, NAT
 from vidmixlib.foreground.model import ADDITIONS, Model
+from vidmixlib.foreground.spatial import likely
 from vidmixlib.foreground.steadying import to_background, to_frame
 from vidmixlib.mixtures.recursive import RecursiveMixture
 from vidmixlib.storage import PathLike, load_arrays, save_arrays
 
 ABSORB_AFTER = 120.0
-MAX_PIXELS = 250_000
+_LARGEST = 1e12
 _FORMAT = ("segmenter", 1)
 
 
@@ -29,7 +30,8 @@ class Segmenter:
     fps: the frame rate, for frames that come without a time.
     absorb_after: seconds until something that has stopped becomes background; `math.inf` for never.
     roi: where foreground may be reported: an (H, W) mask, or a polygon's (N, 2) corners as x, y.
-    max_pixels: larger frames are modelled at a half, a third... of their width. Masks are always full size.
+    max_pixels: frames are halved until they are no larger. By default the limit is 250,000 pixels, and any
+        frame above 40,000 is halved at least once. Masks are always full size.
     without: additions to leave out, to study them: smoothing, shadows, ghosts, lighting, steadying, clutter.
 
     Set `frozen` to stop all learning. The camera's shake and the light are still followed.
@@ -41,21 +43,26 @@ class Segmenter:
         *,
         absorb_after: float = ABSORB_AFTER,
         roi: ArrayLike | None = None,
-        max_pixels: int = MAX_PIXELS,
+        max_pixels: int | None = None,
         without: Collection[str] = (),
     ) -> None:
-        for name, value in (("fps", fps), ("absorb_after", absorb_after), ("max_pixels", max_pixels)):
-            if not isinstance(value, Real) or not value > 0 or (value == math.inf and name != "absorb_after"):
-                raise InputError(f"{name} must be a positive number, not {value!r}")
         self._without = (without,) if isinstance(without, str) else tuple(without)
         if unknown := set(self._without) - set(ADDITIONS):
             raise InputError(f"cannot leave out {unknown.pop()!r}; choose from {', '.join(ADDITIONS)}")
-        self.fps, self.absorb_after, self.frozen = float(fps), float(absorb_after), False
-        self._max_pixels, self._roi = math.ceil(max_pixels), None if roi is None else _check_roi(roi)
         self._model: Model | None = None
         self._shape: tuple[int, ...] = ()  # of the frames, once one has been seen
-        self._region: np.ndarray | None = None  # the ROI as an (H, W) mask of 0 and 255
         self._time = math.inf  # of the last frame, if it came with one
+        self._max_pixels = None if max_pixels is None else math.ceil(_positive("max_pixels", max_pixels))
+        self.fps, self.absorb_after, self.roi, self.frozen = fps, absorb_after, roi, False
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Settings may change between frames, and are checked whenever they do."""
+        if name in ("fps", "absorb_after"):
+            value = _positive(name, value, math.inf if name == "absorb_after" else _LARGEST)
+        elif name == "roi":
+            value = None if value is None else _check_roi(value)
+            self._region = _draw_roi(value, self._shape[:2]) if self._shape else None
+        super().__setattr__(name, value)
 
     def apply(self, frame: np.ndarray, time: float | None = None) -> np.ndarray:
         """The (H, W) uint8 mask of an RGB or grey uint8 frame: 255 for foreground and 0 for the rest.
@@ -64,16 +71,17 @@ class Segmenter:
         """
         if time is not None and not (isinstance(time, Real) and math.isfinite(time)):
             raise InputError(f"time must be a number of seconds, not {time!r}")
-        rgb = self._admit(frame)
+        rgb, finer = self._admit(frame)
         elapsed = float(time) - self._time if time is not None and time > self._time else 1 / self.fps
         self._time = math.inf if time is None else float(time)
         if self._model is None:
             self._model = Model(rgb, self._without)
         planes, evidence = self._model.classify(rgb)
+        self._mask = self._full_size_mask(rgb, finer)
         if not self.frozen:
             self._model.learn(planes, evidence, elapsed, self.absorb_after)
             self._model.restart_if_lost(rgb, elapsed)
-        return self._full_size_mask()
+        return self._mask.copy()
 
     def prime(self, frames: Iterable[np.ndarray], interval: float) -> None:
         """Start afresh from a sample of the frames about to be applied, taken `interval` seconds apart.
@@ -84,19 +92,21 @@ class Segmenter:
         if not 0 < interval < math.inf:
             raise InputError(f"interval must be a positive number of seconds, not {interval!r}")
         trial = copy.copy(self)  # a bad frame must leave this one as it was
-        samples = [trial._admit(frame).copy() for frame in frames]
+        samples = [trial._admit(frame)[0].copy() for frame in frames]
         if not samples:
             raise InputError("there are no frames to start from")
         model = Model(samples[0], self._without)
         steadied = []
         for rgb in samples[:: len(samples) // 32 + 1]:
             model.classify(rgb)
-            steadied.append(model.lighting.remove_exposure(to_background(rgb, model.steadier.pose)))
+            steadied.append(model.lighting.remove_exposure(to_background(rgb, model.pose)))
         model = Model(np.sort(np.stack(steadied, -1), kind="stable")[..., len(steadied) // 2], self._without)
         for rgb in reversed(samples):
             model.learn(*model.classify(rgb), interval, math.inf)
         model.transfer.cusum[:] = 0
-        self._model, self._shape, self._region, self._time = model, trial._shape, trial._region, math.inf
+        self._mask = np.zeros(trial._shape[:2], np.uint8)
+        self._adopt(trial._shape)
+        self._model, self._time = model, math.inf
 
     @property
     def started(self) -> bool:
@@ -106,9 +116,11 @@ class Segmenter:
     @property
     def probability(self) -> np.ndarray:
         """(H, W) float32 probability of foreground in the last frame; above one half exactly on its mask."""
-        log_odds = (self._to_frame(self._started().log_odds).astype(np.float32) - EVEN) / NAT
+        model = self._started()
+        odds = scaling.enlarge(to_frame(model.log_odds, model.pose), self._shape)
+        log_odds = (odds.astype(np.float32) - EVEN) / NAT
         # Filling holes, dropping specks and the ROI overrule the odds.
-        log_odds = np.where(self._full_size_mask(), log_odds.clip(min=1 / NAT), log_odds.clip(max=-1 / NAT))
+        log_odds = np.where(self._mask, log_odds.clip(min=1 / NAT), log_odds.clip(max=-1 / NAT))
         probability = 1 / (1 + np.exp(-log_odds))
         return probability if self._region is None else probability * (self._region > 0)
 
@@ -116,7 +128,7 @@ class Segmenter:
     def background(self) -> np.ndarray:
         """The empty scene, shaped like the frames, in the light of the last frame that was learned from."""
         model = self._started()
-        rgb = cv2.resize(model.lighting.relight(model.background.picture), self._shape[1::-1])
+        rgb = scaling.enlarge(model.lighting.relight(model.background.picture), self._shape)
         return rgb if self._shape[2:] == (3,) else rgb[..., 1].reshape(self._shape).copy()
 
     @property
@@ -130,16 +142,17 @@ class Segmenter:
         if not (0 <= x < width and 0 <= y < height):
             raise InputError(f"({x}, {y}) is outside the {width}x{height} frame")
         rows, columns = model.mask.shape
-        return model.background.mixtures(int(y * rows // height), int(x * columns // width))
+        row, column = int(y) >> self._halvings, int(x) >> self._halvings
+        return model.background.mixtures(min(row, rows - 1), min(column, columns - 1))
 
     def save(self, path: PathLike) -> None:
         """Write the settings and the model to an .npz file, from which `load` resumes exactly."""
         settings = {
-            "numbers": [self.fps, self.absorb_after, self._max_pixels, self.frozen, self._time],
+            "numbers": [self.fps, self.absorb_after, self._max_pixels or 0, self.frozen, self._time],
             "without": np.array(self._without, str),
-        } | ({} if self._roi is None else {"roi": self._roi})
+        } | ({} if self.roi is None else {"roi": self.roi})
         arrays = saving.to_arrays(self._started())
-        save_arrays(path, *_FORMAT, settings | arrays | {"frame_shape": self._shape})
+        save_arrays(path, *_FORMAT, settings | arrays | {"frame_shape": self._shape, "mask": self._mask})
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
@@ -148,17 +161,23 @@ class Segmenter:
         try:
             fps, absorb_after, max_pixels, frozen, time = arrays["numbers"].tolist()
             roi, without = arrays.get("roi"), arrays["without"].tolist()
-            self = cls(fps, absorb_after=absorb_after, roi=roi, max_pixels=max_pixels, without=without)
+            self = cls(
+                fps, absorb_after=absorb_after, roi=roi, max_pixels=max_pixels or None, without=without
+            )
             shape = tuple(arrays["frame_shape"].tolist())
-            self._model = saving.from_arrays(arrays, self._working_shape(shape), self._without)
+            self._mask = arrays["mask"]
+            if self._mask.shape != shape[:2] or self._mask.dtype != np.uint8:
+                raise ValueError("the mask is not of the frames' size")
             self._adopt(shape)
+            reduced = shape[0] >> self._halvings, shape[1] >> self._halvings
+            self._model = saving.from_arrays(arrays, reduced, self._without)
             self.frozen, self._time = bool(frozen), float(time)
         except (KeyError, IndexError, TypeError, ValueError) as error:
             raise InputError(f"{path}: not a saved segmenter, or a damaged one") from error
         return self
 
-    def _admit(self, frame: np.ndarray) -> np.ndarray:
-        """Check a frame, and return it as contiguous RGB at the model's size."""
+    def _admit(self, frame: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        """Check a frame, and return it as RGB at the model's size and, if it is larger, at twice that."""
         if not isinstance(frame, np.ndarray):
             raise InputError(f"a frame must be a uint8 array, not {type(frame).__name__}")
         if frame.dtype != np.uint8 or (self._shape and frame.shape != self._shape):
@@ -166,34 +185,39 @@ class Segmenter:
             raise InputError(f"the frame is {_describe(frame.shape, frame.dtype)}, but must be {expected}")
         if not self._shape:
             self._adopt(frame.shape)
-        height, width = self._working_shape(frame.shape)
-        if (height, width) != frame.shape[:2]:
-            frame = cv2.resize(frame, (width, height), interpolation=cv2.INTER_AREA)
-        if frame.shape[2:] != (3,):
-            return cv2.cvtColor(frame, cv2.COLOR_GRAY2RGB)
-        return np.require(frame, requirements="CWE")  # read-only arrays would be compiled for again
+        for _ in range(self._halvings - 1):
+            frame = scaling.halve(frame)
+        if frame.ndim == 2 or frame.shape[2] == 1:
+            frame = cv2.cvtColor(frame, cv2.COLOR_GRAY2RGB)
+        elif not frame.flags.carray:  # read-only or strided arrays would be compiled for again
+            frame = frame.copy()
+        return (scaling.halve(frame), frame) if self._halvings else (frame, None)
 
     def _adopt(self, shape: tuple[int, ...]) -> None:
         if len(shape) < 2 or shape[2:] not in ((), (1,), (3,)) or min(shape) < 1:
             raise InputError(f"a frame must be (height, width) grey or (height, width, 3) RGB, not {shape}")
-        self._region = None if self._roi is None else _draw_roi(self._roi, shape[:2])
-        self._shape = shape
-
-    def _working_shape(self, shape: tuple[int, ...]) -> tuple[int, int]:
-        factor = math.ceil(math.sqrt(shape[0] * shape[1] / self._max_pixels))
-        return max(shape[0] // max(factor, 1), 1), max(shape[1] // max(factor, 1), 1)
+        self._region = _draw_roi(self.roi, shape[:2])
+        self._shape, self._halvings = shape, scaling.halvings(shape, self._max_pixels)
 
     def _started(self) -> Model:
         if self._model is None:
             raise InputError("the segmenter has not seen a frame yet")
         return self._model
 
-    def _to_frame(self, image: np.ndarray) -> np.ndarray:
-        return cv2.resize(to_frame(image, self._started().steadier.pose), self._shape[1::-1])
-
-    def _full_size_mask(self) -> np.ndarray:
-        mask = cv2.threshold(self._to_frame(self._started().mask), 127, 255, cv2.THRESH_BINARY)[1]
+    def _full_size_mask(self, rgb: np.ndarray, finer: np.ndarray | None) -> np.ndarray:
+        model = self._started()
+        mask = model.mask if model.pose is None else likely(to_frame(model.mask, model.pose))
+        if finer is not None:
+            mask = scaling.sharpen(mask, rgb, finer)
+        if mask.shape != self._shape[:2]:
+            mask = likely(scaling.enlarge(mask, self._shape))
         return mask if self._region is None else mask & self._region
+
+
+def _positive(name: str, value: Any, largest: float = _LARGEST) -> float:
+    if not isinstance(value, Real) or not 1 / _LARGEST <= float(value) <= largest:
+        raise InputError(f"{name} must be a positive number, not {value!r}")
+    return float(value)
 
 
 def _describe(shape: tuple[int, ...], dtype: object) -> str:
@@ -212,7 +236,10 @@ def _check_roi(roi: ArrayLike) -> np.ndarray:
     return region
 
 
-def _draw_roi(roi: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+def _draw_roi(roi: Any, shape: tuple[int, ...]) -> np.ndarray | None:
+    """The region as an (H, W) mask of 0 and 255."""
+    if roi is None:
+        return None
     region = np.zeros(shape, np.uint8)
     if roi.shape == shape:
         region[roi != 0] = 255

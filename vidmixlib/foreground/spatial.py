@@ -5,11 +5,11 @@ import numpy as np
 
 from vidmixlib.foreground.evidence import EVEN, NAT
 
-_WINDOW = 5
+_WINDOW = 3
 _PERSISTENCE = 0.5  # nats in favour of a pixel's last label
 _COUPLING = 4.0  # nats from a neighbourhood that is all of one mind
 _OWN = 0.4  # the weight of a pixel's own log odds beside that
-MIN_AREA = 16  # pixels
+MIN_AREA = 4  # pixels
 
 
 def smooth(log_odds: np.ndarray, last_mask: np.ndarray) -> np.ndarray:

@@ -1,102 +1,101 @@
-"""Undoing camera shake: an FFT finds the shift, and a robust fit at landmarks adds roll and shear."""
+"""Undoing camera shake: an FFT finds the shift, and a robust fit at landmarks adds roll and shear.
 
-from collections.abc import Iterable
+A pose is the (2, 3) affine map from the background's (x, y) to the frame's, or None for a camera at rest.
+"""
+
+import math
 
 import cv2
 import numpy as np
 
 from vidmixlib.alignment import fft
-from vidmixlib.foreground.kernels import inline, kernel
+from vidmixlib.foreground.kernels import kernel
 
-_LANDMARKS = 400
+Pose = np.ndarray | None
+_LANDMARKS = 250
 _FFT_SIDE = 80  # pixels along the longer side of the pictures that are correlated
 _MAX_SHIFT = 0.2  # of each side
 _GOOD_FIT = 0.4  # a smaller misfit needs no search over all shifts
-_TREMOR = 0.3  # pixels; the mixtures' variances absorb less than this
+_TREMOR = 0.2  # pixels; the mixtures' variances absorb less than this
 _GAIN = 0.85  # a new pose must cut the misfit to this share, so that leaves and traffic do not drag it
-IDENTITY = np.eye(2, 3)
+_IDENTITY = np.eye(2, 3)
 
 
 class Steadier:
-    """Finds the pose of each frame: the (2, 3) affine map from background (x, y) to frame (x, y)."""
+    """Finds the pose of each frame."""
 
     def __init__(self, luma: np.ndarray) -> None:
-        self.pose = IDENTITY.copy()
+        self.last = _IDENTITY.copy()
+        self.resting_misfit = 0.0  # of the last frame that no pose fitted better
         self.refer_to(luma)
 
     def refer_to(self, luma: np.ndarray) -> None:
         """Align later frames with this (H, W) float32 background."""
-        self.reference = luma.copy()
-        self._landmarks = _pick_landmarks(self.reference, max(3, round((luma.size / _LANDMARKS) ** 0.5)))
+        self.reference, self._spectrum = luma.copy(), None
+        cell = max(3, round(math.sqrt(luma.size / _LANDMARKS)))
+        found = np.empty((luma.size // cell**2, 5))
+        self._landmarks = found[: _pick_landmarks(self.reference, cell, found)]
 
-    def find_pose(self, rgb: np.ndarray, gain: float) -> np.ndarray:
+    def find_pose(self, rgb: np.ndarray, gain: float) -> Pose:
         """The pose of a frame (H, W, 3) that is `gain` times as bright as the background."""
-        last, self.pose = self.pose, IDENTITY.copy()
+        last, self.last = self.last, _IDENTITY
         if len(self._landmarks) < _LANDMARKS // 20:
-            return self.pose
-        at_rest = _misfit(rgb, self._landmarks, IDENTITY, gain)
-        if (
-            at_rest < _GOOD_FIT
-            and _travel(self._landmarks, self._refine(rgb, IDENTITY, gain, (1.0,))) < _TREMOR / 2
-        ):
-            return self.pose
-        fits = [self._fit(rgb, last, gain)]
-        if fits[0][0] > _GOOD_FIT:
-            fits.append(self._fit(rgb, self._shift(rgb), gain))
-        misfit, pose = min(fits, key=lambda fit: fit[0])
-        if misfit < _GAIN * at_rest and _travel(self._landmarks, pose) > _TREMOR:
-            self.pose = pose
-        return self.pose
-
-    def _fit(self, rgb: np.ndarray, start: np.ndarray, gain: float) -> tuple[float, np.ndarray]:
-        pose = self._refine(rgb, start, gain, (2.0, 2.0, 1.0, 1.0, 0.5, 0.5))
-        return _misfit(rgb, self._landmarks, pose, gain), pose
-
-    def _refine(self, rgb: np.ndarray, pose: np.ndarray, gain: float, reaches: Iterable[float]) -> np.ndarray:
-        """Gauss-Newton steps, each heeding the landmarks that are within its reach, in pixels."""
-        for reach in reaches:
-            pose = pose - cv2.solve(*_normal_equations(rgb, self._landmarks, pose, gain, reach))[1].reshape(
-                2, 3
+            return None
+        luma = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+        at_rest, drift = _at_rest(luma, self._landmarks, gain)
+        if at_rest < max(_GOOD_FIT, self.resting_misfit / _GAIN) and drift < _TREMOR / 2:
+            self.resting_misfit = min(self.resting_misfit, at_rest / _GAIN)
+            return None
+        misfit, pose = self._fit(luma, last, gain)
+        if misfit > _GOOD_FIT:
+            misfit, pose = min(
+                (misfit, pose), self._fit(luma, self._shift(luma), gain), key=lambda fit: fit[0]
             )
-        return pose
-
-    def _shift(self, rgb: np.ndarray) -> np.ndarray:
-        """The pose at the peak of the cross-correlation of the two pictures' fine detail."""
-        height, width = self.reference.shape
-        step = max(1, round(max(height, width) / _FFT_SIDE))
-        frame, reference = (
-            _detail(luma, step) for luma in (cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), self.reference)
-        )
-        shape = rows, columns = tuple(fft.fast_length(int(side * (1 + _MAX_SHIFT))) for side in frame.shape)
-        scores = fft.inverse(fft.forward(frame, shape) * fft.forward(reference, shape).conj(), shape)
-        down, right = (np.array(fft.subpixel_peak(scores)) + [rows / 2, columns / 2]) % shape
-        return np.array([[1, 0, (right - columns / 2) * step], [0, 1, (down - rows / 2) * step]])
-
-
-def to_background(image: np.ndarray, pose: np.ndarray) -> np.ndarray:
-    """A frame moved into the background's place."""
-    return _warp(image, pose, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE)
-
-
-def to_frame(image: np.ndarray, pose: np.ndarray) -> np.ndarray:
-    """A map in the background's place moved into the frame's."""
-    return _warp(image, pose, cv2.INTER_LINEAR, cv2.BORDER_REPLICATE)
-
-
-def out_of_view(shape: tuple[int, ...], pose: np.ndarray) -> np.ndarray | None:
-    """(H, W) bool: the part of the background that the frame misses. None for a camera at rest."""
-    if (pose == IDENTITY).all():
+        change, points = pose - _IDENTITY, self._landmarks[::8, :2]
+        if (
+            misfit < _GAIN * at_rest
+            and np.hypot(*(points @ change[:, :2].T + change[:, 2]).T).mean() > _TREMOR
+        ):
+            self.last, self.resting_misfit = pose, 0.0
+            return pose
+        self.resting_misfit = min(at_rest, 1.25 * _GOOD_FIT)
         return None
-    return (
-        _warp(np.ones(shape, np.uint8), pose, cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP, cv2.BORDER_CONSTANT)
-        == 0
-    )
+
+    def _fit(self, luma: np.ndarray, pose: np.ndarray, gain: float) -> tuple[float, np.ndarray]:
+        """Gauss-Newton steps, each heeding the landmarks that are within its reach, in pixels."""
+        for reach in (2.0, 1.0, 1.0, 0.5, 0.5):
+            system = np.zeros((6, 7))
+            misfit = _normal_equations(luma, self._landmarks, pose, gain, reach, system)
+            pose = pose - cv2.solve(system[:, :6], system[:, 6:])[1].reshape(2, 3)
+        return misfit, pose
+
+    def _shift(self, luma: np.ndarray) -> np.ndarray:
+        """The pose at the peak of the cross-correlation of the two pictures' fine detail."""
+        step = max(1, min(round(max(luma.shape) / _FFT_SIDE), min(luma.shape) // 4))
+        detail = _detail(luma, step)
+        rows, columns = (fft.fast_length(int(side * (1 + _MAX_SHIFT))) for side in detail.shape)
+        shape = rows, columns
+        if self._spectrum is None:
+            self._spectrum = fft.forward(_detail(self.reference, step), shape).conj()
+        down, right = fft.subpixel_peak(fft.inverse(fft.forward(detail, shape) * self._spectrum, shape))
+        return np.array(
+            [[1, 0, math.remainder(right, columns) * step], [0, 1, math.remainder(down, rows) * step]]
+        )
 
 
-def _warp(image: np.ndarray, pose: np.ndarray, flags: int, border: int) -> np.ndarray:
-    if (pose == IDENTITY).all():
-        return image
-    return cv2.warpAffine(image, pose, image.shape[1::-1], flags=flags, borderMode=border)
+def to_background(image: np.ndarray, pose: Pose, border: int = cv2.BORDER_REPLICATE) -> np.ndarray:
+    """A frame moved into the background's place."""
+    return image if pose is None else to_frame(image, cv2.invertAffineTransform(pose), border)
+
+
+def to_frame(image: np.ndarray, pose: Pose, border: int = cv2.BORDER_REPLICATE) -> np.ndarray:
+    """A map in the background's place moved into the frame's."""
+    return image if pose is None else cv2.warpAffine(image, pose, image.shape[1::-1], borderMode=border)
+
+
+def out_of_view(shape: tuple[int, ...], pose: Pose) -> np.ndarray:
+    """(H, W) bool: the part of the background that the frame misses."""
+    return to_background(np.full(shape, 255, np.uint8), pose, cv2.BORDER_CONSTANT) < 192
 
 
 def _detail(luma: np.ndarray, step: int) -> np.ndarray:
@@ -106,12 +105,11 @@ def _detail(luma: np.ndarray, step: int) -> np.ndarray:
 
 
 @kernel
-def _pick_landmarks(luma: np.ndarray, cell: int) -> np.ndarray:
-    """(N, 5) x, y, luma and its slopes along x and y, at the steepest point of each cell that has an edge."""
-    height, width = luma.shape
-    found, count = np.empty(((height // cell + 1) * (width // cell + 1), 5)), 0
-    for top in range(2, height - cell - 1, cell):
-        for left in range(2, width - cell - 1, cell):
+def _pick_landmarks(luma: np.ndarray, cell: int, found: np.ndarray) -> int:
+    """Fill `found` (N, 5) with x, y, luma and its slopes at the steepest point of each cell with an edge."""
+    count = 0
+    for top in range(2, luma.shape[0] - cell - 1, cell):
+        for left in range(2, luma.shape[1] - cell - 1, cell):
             steepest = 25.0
             for y in range(top, top + cell, 2):
                 for x in range(left, left + cell, 2):
@@ -121,68 +119,51 @@ def _pick_landmarks(luma: np.ndarray, cell: int) -> np.ndarray:
                         found[count, 0], found[count, 1], found[count, 2] = x, y, luma[y, x]
                         found[count, 3], found[count, 4] = along, down
             count += steepest > 25.0
-    return found[:count]
-
-
-@inline
-def _move(pose: np.ndarray, x: float, y: float) -> tuple[float, float]:
-    return pose[0, 0] * x + pose[0, 1] * y + pose[0, 2], pose[1, 0] * x + pose[1, 1] * y + pose[1, 2]
-
-
-@inline
-def _luma_at(rgb: np.ndarray, pose: np.ndarray, x: float, y: float) -> float:
-    """The frame's luma, interpolated, where `pose` puts (x, y); -1 outside the frame."""
-    u, v = _move(pose, x, y)
-    total = -1.0
-    if 0 <= u < rgb.shape[1] - 1 and 0 <= v < rgb.shape[0] - 1:
-        left, top, total = int(u), int(v), 0.0
-        for row in range(top, top + 2):
-            for column in range(left, left + 2):
-                luma = 0.299 * rgb[row, column, 0] + 0.587 * rgb[row, column, 1] + 0.114 * rgb[row, column, 2]
-                total += luma * (1 - abs(u - column)) * (1 - abs(v - row))
-    return total
+    return count
 
 
 @kernel
-def _travel(landmarks: np.ndarray, pose: np.ndarray) -> float:
-    """How far a pose moves the landmarks, on average, in pixels."""
-    total = 0.0
+def _at_rest(luma: np.ndarray, landmarks: np.ndarray, gain: float) -> tuple[float, float]:
+    """The misfit of the identity, and a rough size for the shift that would lower it."""
+    misfit, pull_x, pull_y, stiffness = 0.0, 0.0, 0.0, 1e-9
     for i in range(len(landmarks)):
-        u, v = _move(pose, landmarks[i, 0], landmarks[i, 1])
-        total += np.sqrt((u - landmarks[i, 0]) ** 2 + (v - landmarks[i, 1]) ** 2)
-    return total / len(landmarks)
-
-
-@kernel
-def _misfit(rgb: np.ndarray, landmarks: np.ndarray, pose: np.ndarray, gain: float) -> float:
-    """0 to 1: roughly the share of landmarks that are half a pixel or more out of place."""
-    total = 0.0
-    for i in range(len(landmarks)):
-        seen = _luma_at(rgb, pose, landmarks[i, 0], landmarks[i, 1])
-        error = (seen / gain - landmarks[i, 2]) ** 2
-        tolerance = 25 + 0.25 * (landmarks[i, 3] ** 2 + landmarks[i, 4] ** 2)
-        total += error / (error + tolerance) if seen >= 0 else 1.0
-    return total / len(landmarks)
+        along, down = landmarks[i, 3], landmarks[i, 4]
+        error = luma[int(landmarks[i, 1]), int(landmarks[i, 0])] / gain - landmarks[i, 2]
+        tolerance = 25 + 0.25 * (along * along + down * down)
+        misfit += error * error / (error * error + tolerance)
+        weight = 1 / (error * error + 4 * tolerance)
+        pull_x, pull_y = pull_x + weight * along * error, pull_y + weight * down * error
+        stiffness += weight * (along * along + down * down) / 2
+    return misfit / len(landmarks), (abs(pull_x) + abs(pull_y)) / stiffness
 
 
 @kernel
 def _normal_equations(
-    rgb: np.ndarray, landmarks: np.ndarray, pose: np.ndarray, gain: float, reach: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """The (6, 6) matrix and (6, 1) vector of one step. Errors beyond `reach` pixels lose their weight."""
-    matrix, vector, slopes = np.zeros((6, 6)), np.zeros((6, 1)), np.empty(6)
+    luma: np.ndarray, landmarks: np.ndarray, pose: np.ndarray, gain: float, reach: float, system: np.ndarray
+) -> float:
+    """Add one step's matrix and vector to `system` (6, 7). Errors beyond `reach` pixels lose their weight.
+
+    Returns the misfit, 0 to 1: roughly the share of landmarks that are half a pixel or more out of place.
+    """
+    misfit = 0.0
     for i in range(len(landmarks)):
         x, y, along, down = landmarks[i, 0], landmarks[i, 1], landmarks[i, 3], landmarks[i, 4]
-        seen = _luma_at(rgb, pose, x, y)
-        if seen >= 0:
-            error, tolerance = seen / gain - landmarks[i, 2], 25 + reach**2 * (along**2 + down**2)
-            weight = tolerance / (tolerance + error**2) ** 2
-            slopes[0], slopes[1], slopes[2] = along * x, along * y, along
-            slopes[3], slopes[4], slopes[5] = down * x, down * y, down
-            for a in range(6):
-                vector[a, 0] += weight * slopes[a] * error
-                for b in range(6):
-                    matrix[a, b] += weight * slopes[a] * slopes[b]
+        u, v = pose[0, 0] * x + pose[0, 1] * y + pose[0, 2], pose[1, 0] * x + pose[1, 1] * y + pose[1, 2]
+        if not (0 <= u < luma.shape[1] - 1 and 0 <= v < luma.shape[0] - 1):
+            misfit += 1
+            continue
+        left, top = int(u), int(v)
+        upper = (left + 1 - u) * luma[top, left] + (u - left) * luma[top, left + 1]
+        lower = (left + 1 - u) * luma[top + 1, left] + (u - left) * luma[top + 1, left + 1]
+        error = (upper + (v - top) * (lower - upper)) / gain - landmarks[i, 2]
+        steepness = along * along + down * down
+        misfit += error * error / (error * error + 25 + 0.25 * steepness)
+        tolerance = 25 + reach * reach * steepness
+        weight = tolerance / ((tolerance + error * error) * (tolerance + error * error))
+        terms = along * x, along * y, along, down * x, down * y, down, error
+        for a in range(6):
+            for b in range(7):
+                system[a, b] += weight * terms[a] * terms[b]
     for a in range(6):  # damping, for pictures whose edges all run one way
-        matrix[a, a] += 0.1 if a % 3 == 2 else 0.1 * rgb.shape[0] * rgb.shape[1]
-    return matrix, vector
+        system[a, a] += 0.1 if a % 3 == 2 else 0.1 * luma.size
+    return misfit / len(landmarks)

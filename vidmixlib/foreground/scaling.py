@@ -1,0 +1,72 @@
+"""Between the frame's resolution and the model's, which is a half, a quarter... of it."""
+
+import cv2
+import numpy as np
+
+from vidmixlib.foreground.kernels import F, inline, kernel
+
+MAX_PIXELS = 250_000
+_HALVED_ABOVE = 40_000  # pixels. Video keeps colour at half size anyway, and averaging lowers the noise.
+
+
+def halvings(shape: tuple[int, ...], max_pixels: int | None) -> int:
+    """How often frames of this shape are halved. Without `max_pixels`, all but the smallest are, once."""
+    count = int(max_pixels is None and shape[0] * shape[1] > _HALVED_ABOVE and min(shape[:2]) > 1)
+    while (shape[0] >> count) * (shape[1] >> count) > (max_pixels or MAX_PIXELS) and min(
+        shape[:2]
+    ) >> count > 1:
+        count += 1
+    return count
+
+
+def halve(image: np.ndarray) -> np.ndarray:
+    """The mean of each 2x2 block. An odd last row or column is left out."""
+    height, width = image.shape[0] // 2, image.shape[1] // 2
+    return cv2.resize(image[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
+
+
+def enlarge(image: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Undo any number of halvings, by interpolation."""
+    factor = min(shape[0] // image.shape[0], shape[1] // image.shape[1]).bit_length() - 1
+    if factor:
+        image = cv2.resize(image, (image.shape[1] << factor, image.shape[0] << factor))
+    below, right = shape[0] - image.shape[0], shape[1] - image.shape[1]
+    return cv2.copyMakeBorder(image, 0, below, 0, right, cv2.BORDER_REPLICATE) if below or right else image
+
+
+def sharpen(mask: np.ndarray, coarse: np.ndarray, fine: np.ndarray) -> np.ndarray:
+    """Double a mask of the RGB picture `coarse`, putting its outline on the edges of `fine`."""
+    doubled = np.empty((2 * mask.shape[0], 2 * mask.shape[1]), np.uint8)
+    _sharpen(mask, coarse, fine, doubled, doubled.view(np.uint16))
+    return doubled
+
+
+@inline
+def _likeness(coarse: np.ndarray, i: int, j: int, red: float, green: float, blue: float) -> float:
+    distance = abs(red - coarse[i, j, 0]) + abs(green - coarse[i, j, 1]) + abs(blue - coarse[i, j, 2])
+    return F(1) / (F(200) + distance * distance)
+
+
+@kernel
+def _sharpen(
+    mask: np.ndarray, coarse: np.ndarray, fine: np.ndarray, doubled: np.ndarray, pairs: np.ndarray
+) -> None:
+    """Joint bilateral upsampling: where four cells disagree, each pixel between them joins the most alike."""
+    height, width = mask.shape
+    for y in range(2 * height):
+        for j in range(width):
+            pairs[y, j] = mask[y // 2, j] * 257
+    for i in range(height - 1):
+        occupied = np.uint8(0)
+        for j in range(width):
+            occupied = np.uint8(occupied | mask[i, j] | mask[i + 1, j])
+        for j in range(width - 1 if occupied else 0):
+            if 0 < mask[i, j] + mask[i, j + 1] + mask[i + 1, j] + mask[i + 1, j + 1] < 4 * 255:
+                for pixel in range(4):
+                    y, x, vote = 2 * i + 1 + pixel // 2, 2 * j + 1 + pixel % 2, F(0)
+                    red, green, blue = F(fine[y, x, 0]), F(fine[y, x, 1]), F(fine[y, x, 2])
+                    for cell in range(4):
+                        row, column = i + cell // 2, j + cell % 2
+                        weight = _likeness(coarse, row, column, red, green, blue) * F(1 + (cell == pixel))
+                        vote += weight if mask[row, column] else -weight
+                    doubled[y, x] = 255 if vote > 0 else 0
