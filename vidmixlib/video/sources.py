@@ -3,11 +3,11 @@
 import math
 import os
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
 from vidmixlib.errors import InputError
+from vidmixlib.storage import user_path
 from vidmixlib.video.base import DEFAULT_FPS, Crop, Video
 from vidmixlib.video.excerpts import Excerpt
 from vidmixlib.video.files import VideoFile
@@ -52,10 +52,8 @@ def _open_whole(source: Source, fps: float) -> Video:
 
 
 def _open_path(source: str | os.PathLike[str], fps: float) -> Video:
-    path = Path(source)
-    if not path.exists():  # a name may really begin with ~
-        path = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's method raises for an unknown user)
-    if source == "" or not path.exists():
+    path = user_path(source)
+    if not path.exists():
         raise InputError(f"{source}: no such file or folder")
     if path.is_dir():
         return FrameFolder(path, fps)

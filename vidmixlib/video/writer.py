@@ -44,7 +44,7 @@ class VideoWriter:
         else:
             codec, options = "libx264", {"crf": str(quality), "preset": "veryfast"}
         with ExitStack() as stack:
-            staged = stack.enter_context(atomic_path(path)).absolute()
+            staged = stack.enter_context(atomic_path(path))
             layout = {"fflags": "+bitexact"} | (
                 {} if suffix in (".webm", ".mkv") else {"movflags": "faststart"}
             )
