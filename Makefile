@@ -19,7 +19,7 @@ demo: .venv/has-library  ## summarise the built-in sample, or VIDEO=path, into o
 	$(BIN)/vidmix summarize --out out/demo -- "$${VIDEO:-$$($(SAMPLE))}"
 
 lab: .venv/has-notebooks  ## open the first notebook
-	$(BIN)/jupyter-lab --notebook-dir . notebooks/00_start_here.ipynb
+	$(BIN)/jupyter-lab --allow-root --notebook-dir . notebooks/00_start_here.ipynb
 
 reproduce: .venv/has-notebooks  ## run every notebook into papermill_runs/, with PROFILE=quick or full
 	$(BIN)/vidmix reproduce --profile "$(PROFILE)"
