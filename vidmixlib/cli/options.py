@@ -4,7 +4,7 @@ import argparse
 import re
 from typing import Any
 
-_TIME = re.compile(r"(?:(?:(\d+):)?([0-5]?\d):(?=[0-5]?\d(?:\.|$)))?(\d+(?:\.\d*)?|\.\d+)s?")
+_TIME = re.compile(r"\d+(:[0-5]?\d){0,2}(\.\d*)?|\.\d+")
 
 
 def add_video_options(parser: argparse.ArgumentParser) -> None:
@@ -30,10 +30,9 @@ def video_options(options: argparse.Namespace) -> dict[str, Any]:
 
 def seconds(text: str) -> float:
     """Read a time given as seconds, M:SS.s or H:MM:SS.s."""
-    if not (match := _TIME.fullmatch(text)):
+    if not _TIME.fullmatch(digits := text.removesuffix("s")):
         raise argparse.ArgumentTypeError(f"{text!r} is not a time such as 90.5 or 0:01:30.5")
-    hours, minutes, rest = (float(part or 0) for part in match.groups())
-    return 3600 * hours + 60 * minutes + rest
+    return sum(float(part) * 60**place for place, part in enumerate(reversed(digits.split(":"))))
 
 
 def rectangle(text: str) -> tuple[int, ...]:

@@ -1,5 +1,6 @@
 """What every source of frames looks like to the rest of the library."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -73,6 +74,11 @@ def resized(picture: np.ndarray, size: Size) -> np.ndarray:
     """A copy of `picture` at `size`, averaged where it shrinks and interpolated where it grows."""
     shrinks = size[0] <= picture.shape[1] and size[1] <= picture.shape[0]
     return cv2.resize(picture, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
+
+
+def printable(name: str) -> str:
+    """A file's name as text that can be written anywhere, even if its bytes are not UTF-8."""
+    return os.fsencode(name).decode(errors="replace")
 
 
 def check_size(source: object, size: Size) -> None:

@@ -1,5 +1,6 @@
 """Random access: one frame by its time, and stretches of video joined into a file that browsers play."""
 
+import math
 import os
 import tempfile
 from collections import deque
@@ -10,6 +11,7 @@ from typing import Literal
 import numpy as np
 
 from vidmixlib.errors import InputError
+from vidmixlib.storage import user_path
 from vidmixlib.video.base import Frame, Size
 from vidmixlib.video.excerpts import SLACK
 from vidmixlib.video.sources import Source, open_video
@@ -21,13 +23,15 @@ Clip = tuple[Source, float | None, float | None]  # a video, and the start and e
 def frame_at(source: Source, time: float) -> Frame:
     """The frame on show `time` seconds after the first: the last one that starts no later."""
     video = open_video(source)
+    if not 0 <= time < math.inf:
+        raise InputError(f"{video.name}: no frame is shown at {time:g} s")
     reach = 1 / video.fps
     while True:  # at a variable rate, or past the end, it may have started long before
         start = max(time - reach, 0)
         if last := deque(open_video(video, start=start, end=time + 2 * SLACK), maxlen=1):
             return last[0]
         if start == 0:
-            raise InputError(f"{video.name}: no frame is shown at {time:g} s")
+            raise InputError(f"{video.name}: no frame can be read")
         reach *= 8
 
 
@@ -40,6 +44,9 @@ def write_clips(clips: Iterable[Clip], path: str | os.PathLike[str], max_size: S
     parts = [open_video(source, start=start, end=end) for source, start, end in clips]
     if not parts:
         raise InputError("there are no clips to write")
+    target = user_path(path)
+    if target.exists() and any(part.path and part.path.samefile(target) for part in parts):
+        raise InputError(f"{path}: this is a source of the clips; choose another name")
     width, height = _fitted(parts[0].size, np.minimum(parts[0].size, max_size or parts[0].size).tolist())
     width, height = max(width - width % 2, 2), max(height - height % 2, 2)
     with VideoWriter(path, (width, height), parts[0].fps) as writer:

@@ -12,6 +12,7 @@ from vidmixlib.video.base import MAX_PIXELS, check_size
 
 _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg draws these as video
 _NO_OTHER_FILES = {"protocol_whitelist": "none"}  # playlists and concat lists name other files and hosts
+_OWN_STAMPS = {"fflags": "-genpts"}  # PyAV has FFmpeg invent stamps, which are wrong round B-frames
 _DECODER_LIMITS = {"max_pixels": str(MAX_PIXELS)}
 # Without the loop filter a fifth of the work goes; film grain is noise that AV1 adds after decoding.
 _DRAFT = {"skip_loop_filter": "all", "export_side_data": "film_grain"}
@@ -27,7 +28,7 @@ def open_stream(path: Path, draft: bool = False) -> Iterator[tuple[InputContaine
                 file,
                 "r",
                 options=_DECODER_LIMITS,
-                container_options=_NO_OTHER_FILES,
+                container_options=_NO_OTHER_FILES | _OWN_STAMPS,
                 buffer_size=1 << 18,
                 metadata_errors="replace",
             )

@@ -1,49 +1,77 @@
 """One pass over a stream's packets, which gets past damage and keeps an account of it."""
 
+from collections import deque
 from collections.abc import Generator, Iterator
+from dataclasses import dataclass, field
+from itertools import chain
 
 import av
 from av.container import InputContainer
 
 # Containers whose header states the length. For others FFmpeg estimates it from what is there.
-_STATED_LENGTH = ("mov", "matroska", "asf", "flv", "mxf", "avi")
+_STATED_LENGTH = ("matroska", "asf", "flv", "mxf", "avi")
 _SHORT_BY = 0.25  # seconds, on top of two frames, before a file counts as cut off
+_IN_FLIGHT = 32  # packets inside a decoder, at most
 _BLOCK_OVERHEAD = 256  # bytes between two Matroska blocks, at most
 
 
 class Decoding:
-    """The frames of `stream`, from the first key frame if `from_key`, and a count of the damage met."""
+    """The frames of `stream`. After a seek, `midway` starts them at the next key frame."""
 
-    def __init__(self, container: InputContainer, stream: av.VideoStream, from_key: bool = False) -> None:
-        self._container, self._stream, self._from_key = container, stream, from_key
-        self.damage = 0
+    def __init__(self, container: InputContainer, stream: av.VideoStream, midway: bool = False) -> None:
+        self._container, self._stream, self._midway = container, stream, midway
+        self._damaged, self._count = False, 0
         self._last: dict[int, av.Packet] = {}  # by stream
+        self._sent: deque[int] = deque(maxlen=_IN_FLIGHT)  # the latest stamps into the decoder
+        self._shown: deque[int | None] = deque(maxlen=3 * _IN_FLIGHT)  # and out of it
 
     def frames(self) -> Generator[av.VideoFrame, None, None]:
-        for packet in self._packets():
+        for packet in chain(self._packets(), [None]):
             try:
                 frames = self._stream.decode(packet)
             except av.FFmpegError:
-                self.damage += 1
+                self._damaged = True
                 continue
             for frame in frames:
-                self.damage += frame.is_corrupt
+                self._damaged |= frame.is_corrupt
+                self._shown.append(frame.pts)
                 yield frame
-        yield from self._drain()
+
+    def met_damage(self) -> bool:
+        """Whether anything was wrong since the last call."""
+        damaged, self._damaged = self._damaged, False
+        return damaged
+
+    def stopped_short(self) -> bool:
+        """Once all is read, whether any of the last packets gave no frame."""
+        return not set(self._sent) <= set(self._shown)
+
+    def skipped_packets(self) -> int:
+        """Once all is read, how many in an AVI's index were passed over. The rest then come too early."""
+        whole_avi = self._container.format.name == "avi" and not self._midway
+        return max(len(self._stream.index_entries) - self._count, 0) if whole_avi else 0
 
     def missing_seconds(self, period: float) -> float:
         """Once all is read, by how much the file fell short of the length in its header; 0 if hardly."""
         container, stream = self._container, self._stream
-        if not container.format.name.startswith(_STATED_LENGTH) or not self._last:
+        if stream.index not in self._last:
+            return 0.0
+        if container.format.name.startswith("mov") and len(entries := stream.index_entries):
+            final = entries[len(entries) - 1]  # an MP4 lists where every frame lies
+            if final.pos + final.size <= (container.size or 0):
+                return 0.0
+            return float((final.timestamp - (self._last[stream.index].dts or 0)) * (stream.time_base or 0))
+        if not container.format.name.startswith(_STATED_LENGTH):
             return 0.0
         stated = (container.duration or 0) / av.time_base
         if container.format.name == "avi" and stream.time_base:
             stated = float(stream.frames * stream.time_base)
-        reached = max(map(_end_time, self._last.values())) + stream.codec_context.reorder_depth * 2 * period
-        return stated - reached if stated - reached > _SHORT_BY + 2 * period else 0.0
+        latest = float(max(self._sent, default=0) * (stream.time_base or 0))
+        short_by = stated - max(latest + period, *map(_end_time, self._last.values()))
+        return short_by if short_by > _SHORT_BY + 2 * period else 0.0
 
     def _packets(self) -> Iterator[av.Packet]:
-        started, index = not self._from_key, self._stream.index
+        started, index = not self._midway, self._stream.index
         resynchronises, next_byte, skipped = self._container.format.name.startswith("matroska"), 0, False
         try:
             for packet in self._container.demux():
@@ -54,17 +82,39 @@ class Decoding:
                     next_byte = max(packet.pos, next_byte) + packet.size
                 previous, self._last[packet.stream_index] = self._last.get(packet.stream_index), packet
                 if packet.stream_index == index and (started := started or packet.is_keyframe):
-                    self.damage += packet.is_corrupt or (skipped and _gap(previous, packet))
-                    skipped = False
+                    self._damaged |= packet.is_corrupt or (skipped and _gap(previous, packet))
+                    skipped, self._count = False, self._count + 1
+                    if packet.pts is not None and not packet.is_discard:
+                        self._sent.append(packet.pts)
                     yield packet
         except av.FFmpegError:
-            self.damage += 1
+            self._damaged = True
 
-    def _drain(self) -> Iterator[av.VideoFrame]:
-        try:
-            yield from self._stream.decode(None)
-        except av.FFmpegError:
-            self.damage += 1
+
+@dataclass
+class Losses:
+    """What a reading of a file, or of a stretch of it, could not get."""
+
+    damaged: list[float] = field(default_factory=list)  # the times of frames next to damage
+    stopped_short: bool = False
+    _at_end: list[str] = field(default_factory=list)
+
+    def close(self, decoding: Decoding, last: float, period: float) -> None:
+        """Take note of how a pass ended, with its last frame at time `last`."""
+        self.stopped_short, self._at_end = decoding.stopped_short(), []
+        if missing := decoding.missing_seconds(period):
+            self._at_end = [f"the file is cut off after {last:.2f} s: about {missing:.1f} s are missing"]
+        elif skipped := decoding.skipped_packets():
+            self._at_end = [f"{skipped} damaged frame(s) are missing, so later frames are timed early"]
+        elif decoding.met_damage():
+            self.damaged.append(last)
+
+    def lines(self) -> tuple[str, ...]:
+        if not self.damaged:
+            return tuple(self._at_end)
+        first, last = (f"{time:.2f} s" for time in (min(self.damaged), max(self.damaged)))
+        where = f"near {first}" if first == last else f"in places from {first} to {last}"
+        return f"damaged data {where}: frames there are missing or patched", *self._at_end
 
 
 def _end_time(packet: av.Packet) -> float:

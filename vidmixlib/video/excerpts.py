@@ -50,6 +50,7 @@ class Excerpt(Video):
 
     def __iter__(self) -> Iterator[Frame]:
         reader = copy.copy(self.whole)  # so that its losses are this excerpt's alone
+        reader.losses = ()
         yield from reader.read(self.start - SLACK, self.end - SLACK, self.crop, self.draft)
         self.losses = reader.losses
 

@@ -2,24 +2,31 @@
 
 import math
 from collections.abc import Generator, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from fractions import Fraction
 from functools import partial
+from itertools import islice, pairwise
 from pathlib import Path
+from statistics import median
 
 import av
+from av.container import InputContainer
 
 from vidmixlib.errors import InputError
-from vidmixlib.video.base import DEFAULT_FPS, Crop, Frame, Video, check_size
+from vidmixlib.video.base import DEFAULT_FPS, MAX_PIXELS, Crop, Frame, Video, check_size, printable
 from vidmixlib.video.containers import open_stream
-from vidmixlib.video.decoding import Decoding
+from vidmixlib.video.decoding import Decoding, Losses
 from vidmixlib.video.pictures import Converter, Orientation
+from vidmixlib.video.timing import Clock, PacketIndex
 
 # Codecs, besides those with key frames only, in which each packet of progressive video is one frame.
 _COUNTABLE_CODECS = {"h264", "hevc", "av1", "vp8", "vp9", "mpeg2video"}
-_REORDERING = 32  # packets; no frame is stored further than this from its place
-_RESTART = 1.0  # seconds; a stamp this far back begins another recording, joined to the last
+_FASTEST_STATED = 300  # frames a second; a browser's recordings state only their clock's 1,000
 _SEEK_MARGINS = (0, 1, 4, 16)  # seconds before the target; some containers land after it
+
+
+class _SeekMissed(Exception):
+    """A seek did not lead to a key frame at or before the time wanted."""
 
 
 class VideoFile(Video):
@@ -28,24 +35,30 @@ class VideoFile(Video):
     path: Path
 
     def __init__(self, path: Path) -> None:
-        self.path, self.name = path, path.name
+        self.path, self.name = path, printable(path.name)
         with (
             open_stream(path) as (container, stream),
             closing(Decoding(container, stream).frames()) as frames,
         ):
             first = next(frames, None)
             if first is None:
-                raise InputError(f"{path}: no frame of its video can be decoded")
+                raise InputError(
+                    f"{path}: no frame of its video can be decoded; "
+                    f"it is damaged, encrypted or past the limit of {MAX_PIXELS:,} pixels"
+                )
             self._orientation = Orientation.of(first)
             width = max(1, round(first.width * (stream.sample_aspect_ratio or 1)))
             self.size = (first.height, width) if self._orientation.transpose else (width, first.height)
             check_size(path, self.size)
             self.fps = float(stream.guessed_rate or stream.average_rate or DEFAULT_FPS)
+            if self.fps > _FASTEST_STATED:
+                self.fps = _measured_rate([first, *islice(frames, 8)]) or self.fps
             seconds = (container.duration or 0) / av.time_base
+            if container.format.name.startswith(("matroska", "asf")):  # these measure from zero
+                seconds = max(seconds - (container.start_time or 0) / av.time_base, 0)
             self.frame_count = stream.frames or round(seconds * self.fps) or None
-            self._tick = stream.time_base or Fraction(1, av.time_base)
-            self._origin = first.pts  # None if only decoding from the start gives the frames their times
-            self._may_restart = av.format.Flags.ts_discont in av.format.Flags(container.format.flags)
+            self._clock = Clock(stream.time_base or Fraction(1, av.time_base), 1 / self.fps, first.pts)
+            self._index = PacketIndex(path, self._clock)
             codec = stream.codec_context.codec
             in_fields = first.interlaced_frame and codec.name == "h264"
             self._countable = codec.intra_only or (
@@ -56,117 +69,63 @@ class VideoFile(Video):
         return self.read(0, math.inf, None, False)
 
     def read(self, start: float, end: float, crop: Crop | None, draft: bool) -> Iterator[Frame]:
-        convert = Converter(self._orientation, self.size, crop)
-        can_seek = start > 0 and self._origin is not None
-        if can_seek and self._may_restart:
-            can_seek = self._packets_before(start) is not None
-        targets = [start - margin for margin in _SEEK_MARGINS if can_seek and margin < start]
-        for target in (*targets, None):
-            with closing(self._timed(target, start, end, draft)) as timed:
-                try:
-                    for time, frame in timed:
+        convert, losses = Converter(self._orientation, self.size, crop), Losses()
+        # An error among the last packets stops a threaded decoder short, so those get a second pass.
+        for threaded in (True, False):
+            targets = [start - margin for margin in _SEEK_MARGINS if margin < start]
+            for target in (*targets, None):
+                with suppress(_SeekMissed):
+                    for time, frame in self._pass(target, start, end, draft, threaded, losses):
                         yield Frame(time, partial(convert, frame))
-                    return
-                except _SeekMissed:
-                    continue
+                        start = math.nextafter(time, math.inf)
+                    break
+            if not losses.stopped_short:
+                break
+        self.losses = losses.lines()
 
     def count_before(self, time: float) -> int:
-        count = self._packets_before(time) if self._countable else None
+        count = self._index.count_before(time) if self._countable else None
         return super().count_before(time) if count is None else count
 
-    def _timed(
-        self, target: float | None, start: float, end: float, draft: bool
+    def _pass(
+        self, target: float | None, start: float, end: float, draft: bool, threaded: bool, losses: Losses
     ) -> Generator[tuple[float, av.VideoFrame], None, None]:
         """The frames from `start` to `end`, decoding from the key frame at `target` or else from the top."""
-        damaged: list[float] = []  # times of the frames next to damage
         with open_stream(self.path, draft) as (container, stream):
-            stream.thread_type = "AUTO"
-            clock = _Clock(self._tick, 1 / self.fps)
-            if target is not None and self._origin is not None:
-                try:
-                    container.seek(self._origin + int(target / self._tick), stream=stream)
-                except av.FFmpegError as error:
-                    raise _SeekMissed from error
-                clock.origin = self._origin
-            decoding = Decoding(container, stream, from_key=target is not None)
-            landed, time, missing = target is None, 0.0, 0.0
-            for frame in decoding.frames():
-                time = clock.advance(frame.best_effort_timestamp)
+            stream.thread_type = "AUTO" if threaded else "NONE"
+            if target is not None:
+                self._seek(container, stream, target)
+            decoding = Decoding(container, stream, midway=target is not None)
+            landed, time = target is None, 0.0
+            for time, frame in self._clock.timed(decoding.frames()):
                 if not landed and (time > start or frame.pts is None or not frame.key_frame):
                     raise _SeekMissed
-                landed = True
+                landed, damaged = True, decoding.met_damage()
                 if time >= end:
-                    break
+                    return
+                if damaged and time >= start - (0 if threaded else 1):  # threads can swallow a last error
+                    losses.damaged.append(time)
                 if time >= start:
-                    damaged += [time] * bool(decoding.damage)
                     yield time, frame
-                decoding.damage = 0
-            else:
-                damaged += [time] * bool(decoding.damage and time >= start)
-                missing = decoding.missing_seconds(1 / self.fps)
-        if not landed:
+            if not landed:
+                raise _SeekMissed
+            losses.close(decoding, time, self._clock.period)
+
+    def _seek(self, container: InputContainer, stream: av.VideoStream, target: float) -> None:
+        if self._clock.origin is None:
             raise _SeekMissed
-        self.losses = _describe(damaged, time, missing)
-
-    def _packets_before(self, time: float) -> int | None:
-        """How many packets are shown before `time`; None if their stamps cannot be trusted for that."""
-        if self._origin is None:
-            return None
-        before, after, previous = 0, 0, -math.inf
-        with open_stream(self.path) as (container, stream):
-            try:
-                for packet in container.demux(stream):
-                    if not packet.size or packet.is_discard:
-                        continue
-                    if packet.pts is None:
-                        return None
-                    shown = _seconds(packet.pts - self._origin, self._tick)
-                    # The clock restarted, or one of two packets with nearly one stamp is never shown.
-                    if shown < previous - _RESTART or abs(shown - previous) < 0.2 / self.fps:
-                        return None
-                    previous = shown
-                    before, after = before + (0 <= shown < time), after + (shown >= time)
-                    if after > _REORDERING:
-                        break
-            except av.FFmpegError:
-                return None
-        return before
+        try:
+            if av.format.Flags.ts_discont not in av.format.Flags(container.format.flags):
+                container.seek(self._clock.origin + int(target / self._clock.tick), stream=stream)
+            elif (byte := self._index.key_position(target)) is not None:  # a stamp may occur twice in these
+                container.seek(byte, unsupported_byte_offset=True)
+            else:
+                raise _SeekMissed
+        except av.FFmpegError as error:
+            raise _SeekMissed from error
 
 
-class _SeekMissed(Exception):
-    """A seek did not lead to a key frame at or before the time wanted."""
-
-
-class _Clock:
-    """Turns a file's timestamps into seconds since its first frame, always rising."""
-
-    def __init__(self, tick: Fraction, period: float) -> None:
-        self.origin: int | None = None  # the stamp that is shown at `_offset`
-        self._tick, self._period = tick, period
-        self._offset, self._time = 0.0, -period
-
-    def advance(self, stamp: int | None) -> float:
-        time = expected = self._time + self._period
-        if stamp is not None:
-            if self.origin is not None:
-                time = self._offset + _seconds(stamp - self.origin, self._tick)
-            if self.origin is None or time < self._time - _RESTART:
-                self.origin, self._offset, time = stamp, expected, expected
-        self._time = max(time, self._time + 1e-6)
-        return self._time
-
-
-def _seconds(ticks: int, tick: Fraction) -> float:
-    return ticks * tick.numerator / tick.denominator
-
-
-def _describe(damaged: list[float], last: float, missing: float) -> tuple[str, ...]:
-    losses = []
-    if damaged:
-        where = f"near {damaged[0]:.2f} s"
-        if len(damaged) > 1:
-            where = f"in {len(damaged)} places from {damaged[0]:.2f} s to {damaged[-1]:.2f} s"
-        losses.append(f"damaged data {where}: frames there are missing or patched")
-    if missing:
-        losses.append(f"the file is cut off after {last:.2f} s: about {missing:.1f} s are missing")
-    return tuple(losses)
+def _measured_rate(frames: list[av.VideoFrame]) -> float | None:
+    times = [frame.time for frame in frames if frame.pts is not None]
+    steps = [later - earlier for earlier, later in pairwise(times) if later > earlier]
+    return 1 / median(steps) if steps else None

@@ -16,7 +16,7 @@ import numpy as np
 from PIL import Image
 
 from vidmixlib.errors import InputError
-from vidmixlib.video.base import MAX_PIXELS, Crop, Frame, Size, Video, check_size, resized
+from vidmixlib.video.base import MAX_PIXELS, Crop, Frame, Size, Video, check_size, printable, resized
 
 IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 
@@ -57,7 +57,7 @@ class FrameFolder(_Stills):
     """
 
     def __init__(self, path: Path, fps: float) -> None:
-        self.path, self.name = path, path.resolve().name
+        self.path, self.name = path, printable(path.resolve().name)
         images = [f for f in path.iterdir() if f.suffix.lower() in IMAGE_SUFFIXES and f.name[0] != "."]
         images = [image for image in images if image.is_file()]
         numbered = [image for image in images if re.search(r"\d", image.stem)]
@@ -80,7 +80,7 @@ class FrameFolder(_Stills):
             if nearest not in self._unreadable:
                 if (picture := _read_image(self._files[nearest])) is not None:
                     return picture
-                self._unreadable[nearest] = self._files[nearest].name
+                self._unreadable[nearest] = printable(self._files[nearest].name)
         raise InputError(f"{self.path}: none of its images can be read")
 
 
@@ -102,8 +102,8 @@ def _read_image(path: Path) -> np.ndarray | None:
 class FrameArray(_Stills):
     """Frames in memory, each (height, width) grey, or (height, width, channels) grey, RGB or RGBA.
 
-    uint16 spans its whole range and other integers 0 to 255. Floats span 0 to 1, or 0 to 255 if any
-    value is above 2.
+    Integers span 0 to 255, or for uint16 its whole range if any value is above that. Floats span 0 to 1,
+    or 0 to 255 if any value is above 2.
     """
 
     def __init__(self, frames: np.ndarray | Sequence[np.ndarray], fps: float) -> None:
@@ -129,14 +129,19 @@ class FrameArray(_Stills):
 
 def _gain_to_bytes(frames: np.ndarray | Sequence[np.ndarray]) -> float:
     dtype = frames[0].dtype
-    if dtype in (np.uint8, np.uint16):
-        return 255 / np.iinfo(dtype).max
+    if dtype == np.uint8:
+        return 1.0
     brightest = np.max([np.abs(frame).max() for frame in frames])
     if not np.isfinite(brightest):
         raise InputError("the frames hold NaN or infinite values")
+    if dtype == np.uint16 and brightest > 255:
+        return 1 / 257
     if brightest > 2 * 255:
         raise InputError(f"{dtype} frames must span 0 to 1 or 0 to 255, but these reach {brightest:g}")
-    return 255.0 if dtype.kind == "f" and brightest <= 2 else 1.0
+    gain = 255.0 if dtype.kind == "f" and brightest <= 2 else 1.0
+    if np.mean(frames[0] * gain < -64) > 0.1:  # more than added noise explains
+        raise InputError("frames must span 0 to 1 or 0 to 255, but these are centred on zero")
+    return gain
 
 
 def _natural_order(path: Path) -> tuple[list[str | int], str]:

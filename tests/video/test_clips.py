@@ -1,0 +1,58 @@
+"""Random access, and the files that we write."""
+
+import av
+import numpy as np
+import pytest
+from pytest import approx
+
+from vidmixlib import InputError, open_video
+from vidmixlib.video import VideoWriter, clip_bytes, frame_at, write_clips
+
+
+def test_frame_at_gives_the_frame_on_show(encode, recognise):
+    path = encode(stamps=[*range(0, 1200, 40), *range(9000, 10200, 40)])
+    times = {0: 0, 0.039: 0, 0.04: 1, 1.0: 25, 8.9: 29, 9: 30, 99: 59}
+    assert recognise(frame_at(path, time) for time in times) == list(times.values())
+    with pytest.raises(InputError, match="no frame"):
+        frame_at(path, -1)
+
+
+@pytest.mark.parametrize(("kind", "codec"), [("mp4", "h264"), ("webm", "vp9")])
+def test_clips_join_frame_exactly(encode, pictures, recognise, tmp_path, kind, codec):
+    clips = [(path := encode(), 1.0, 1.4), (pictures, None, 0.2), (path, 2.2, None)]
+    write_clips(clips, out := tmp_path / f"12:30 é.{kind}")
+    assert recognise(video := open_video(out)) == [*range(25, 35), *range(5), *range(55, 60)]
+    assert [frame.time for frame in video] == approx(np.arange(20) / 25)
+    with av.open(out) as container:
+        stream = container.streams.video[0]
+        assert (stream.codec.canonical_name, stream.pix_fmt, container.duration) == (
+            codec,
+            "yuv420p",
+            800_000,
+        )
+    assert clip_bytes(clips, kind=kind) == out.read_bytes()
+
+
+def test_clips_fit_the_size_and_other_shapes_get_bars(pictures, tmp_path):
+    write_clips([(pictures[:1], 0, 1), (np.full((1, 90, 30), 200), 0, 1)], tmp_path / "a.mp4", (33, 99))
+    _, tall = (frame.rgb() for frame in open_video(tmp_path / "a.mp4"))
+    assert tall.shape == (24, 32, 3) and tall[:, :10].max() < 30 and tall[:, 14:18].min() > 170
+
+
+def test_a_failed_write_keeps_the_old_file(pictures, tmp_path):
+    (path := tmp_path / "a.mp4").write_text("old")
+    with pytest.raises(KeyboardInterrupt), VideoWriter(path, (64, 48)) as writer:
+        writer.write(pictures[0])
+        raise KeyboardInterrupt
+    with pytest.raises(InputError, match="no frames"):
+        write_clips([(pictures, 50, 60)], path)
+    with pytest.raises(InputError, match="must end in"):
+        write_clips([(pictures, 0, 1)], tmp_path / "a.txt")
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_clips_never_replace_their_source(encode):
+    before = (path := encode()).read_bytes()
+    with pytest.raises(InputError, match="source"):
+        write_clips([(path, 0, 1)], path)
+    assert path.read_bytes() == before

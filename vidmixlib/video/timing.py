@@ -1,0 +1,92 @@
+"""When a file's frames are shown: from their stamps as they are decoded, or from its packets alone."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import chain, pairwise
+from pathlib import Path
+
+import av
+
+from vidmixlib.video.containers import open_stream
+
+_REORDERING = 32  # packets; no frame is stored further than this from its place
+
+
+@dataclass(frozen=True)
+class Clock:
+    """Turns a file's stamps into seconds since its first frame."""
+
+    tick: Fraction  # seconds
+    period: float  # nominal seconds between frames
+    origin: int | None  # the first frame's stamp; None if only decoding from the top gives frames their times
+
+    def seconds(self, ticks: int) -> float:
+        return ticks * self.tick.numerator / self.tick.denominator
+
+    def timed(self, frames: Iterable[av.VideoFrame]) -> Iterator[tuple[float, av.VideoFrame]]:
+        """Each frame with its time, which always rises. One with no usable stamp follows after a period."""
+        origin, offset, time, previous = self.origin, 0.0, -self.period, -math.inf
+        for frame, following in pairwise(chain(frames, [None])):
+            assert frame is not None
+            stamp, later = frame.best_effort_timestamp, following.best_effort_timestamp if following else None
+            expected = time + self.period
+            if stamp is None or (
+                later is not None and (previous < later < stamp or stamp < previous < later)
+            ):
+                time = expected  # its neighbours agree with each other and not with it
+            else:
+                if origin is None or stamp < previous:  # joined recordings restart the clock
+                    origin, offset = stamp, expected
+                time, previous = max(offset + self.seconds(stamp - origin), time + 1e-6), stamp
+            yield time, frame
+
+
+@dataclass
+class PacketIndex:
+    """The times of a file's packets, read without decoding and only as far as they are needed."""
+
+    path: Path
+    clock: Clock
+    _reach: float = -math.inf
+    _packets: list[tuple[float, int | None]] | None = None  # time; position if a key frame
+
+    def count_before(self, time: float) -> int | None:
+        """How many packets are shown before `time`; None if their stamps cannot be trusted."""
+        packets = self._up_to(time)
+        return None if packets is None else sum(0 <= shown < time for shown, _ in packets)
+
+    def key_position(self, time: float) -> int | None:
+        """The byte at which the last key frame up to `time` begins; None if that is not known."""
+        keys = [byte for shown, byte in self._up_to(time) or () if byte is not None and shown <= time]
+        return keys[-1] if keys else None
+
+    def _up_to(self, time: float) -> list[tuple[float, int | None]] | None:
+        if time > self._reach:
+            reach = max(time, 2 * self._reach)  # so that many steps forward cost little more than one
+            self._packets, self._reach = self._scan(reach), reach
+        return self._packets
+
+    def _scan(self, reach: float) -> list[tuple[float, int | None]] | None:
+        packets: list[tuple[float, int | None]] = []
+        beyond, latest = 0, -math.inf
+        with open_stream(self.path) as (container, stream):
+            try:
+                for packet in container.demux(stream):
+                    if not packet.size or packet.is_discard:
+                        continue
+                    if packet.pts is None or self.clock.origin is None:
+                        return None
+                    shown = self.clock.seconds(packet.pts - self.clock.origin)
+                    if packet.is_keyframe and shown < latest:
+                        return None  # the clock restarted
+                    latest = max(latest, shown)
+                    packets.append((shown, packet.pos if packet.is_keyframe else None))
+                    if (beyond := beyond + (shown >= reach)) > _REORDERING:
+                        break
+            except av.FFmpegError:
+                return None
+        # Of two packets with nearly the same stamp, one is never shown or the clock restarted.
+        times = sorted(shown for shown, _ in packets)
+        return packets if all(b - a > self.clock.period / 5 for a, b in pairwise(times)) else None
