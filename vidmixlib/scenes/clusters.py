@@ -53,7 +53,7 @@ class Cluster:
     def canvas(
         self, views: list[View], axes: Pose, around: np.ndarray | None = None, most: int = 12
     ) -> Canvas:
-        """Its statistics on a grid that lies at `axes`: all, or the `most` views nearest `around`, cut to it."""
+        """Its statistics on a grid that lies at `axes`: all, or its `most` nearest views, cut to `around`."""
         to_grid = axes.inverse()
         poses = {view: to_grid @ pose for view, pose in self.poses.items()}
         if around is None:
@@ -77,7 +77,7 @@ class Level(NamedTuple):
 
 
 class Clustering:
-    """Starts with a cluster for each view. Every merge changes the description length, and a level notes it."""
+    """Starts with a cluster for each view. Every merge changes the description length."""
 
     def __init__(self, views: list[View]) -> None:
         self.views = views

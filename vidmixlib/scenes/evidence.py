@@ -85,7 +85,7 @@ def _whiten(images: np.ndarray) -> tuple[np.ndarray, float]:
     power = spectra.real**2 + spectra.imag**2
     wrapped = np.concatenate([power[..., -2:, :], power, power[..., :2, :]], axis=-2)
     smooth = cv2.blur(wrapped.reshape(-1, power.shape[-1]), (3, 3)).reshape(wrapped.shape)[..., 2:-2, :]
-    smooth /= smooth.mean(axis=(1, 2, 3), keepdims=True) + 1e-9
+    smooth = smooth / (smooth.mean(axis=(1, 2, 3), keepdims=True) + 1e-9)
     gain = 1 / (smooth.mean(0) + np.float32(0.2))
     left_a, left_b = smooth * gain
     redundancy = np.vdot(left_a, left_b) / (np.vdot(left_a.mean(axis=(1, 2)), left_b.sum(axis=(1, 2))) + 1e-9)

@@ -4,7 +4,7 @@ import numpy as np
 
 from vidmixlib.labels import groups
 from vidmixlib.scenes.clusters import Level
-from vidmixlib.scenes.descriptors import standardise
+from vidmixlib.shots.descriptors import standardise
 
 _BLOCK = 512  # rows of the likeness matrix held at once
 
@@ -23,7 +23,7 @@ def coarser_levels(scenes: Level, descriptors: np.ndarray, cost: float) -> list[
 def _pair_off(means: np.ndarray) -> np.ndarray:
     """(clusters,) parents: the half that are closest to their nearest neighbour join it."""
     means = means / (np.linalg.norm(means, axis=1, keepdims=True) + 1e-9)
-    edges = []
+    edges: list[tuple[float, int, int]] = []
     for start in range(0, len(means), _BLOCK):
         likeness = (means[start : start + _BLOCK] @ means.T).round(4)
         np.fill_diagonal(likeness[:, start:], -np.inf)

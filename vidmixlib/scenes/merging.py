@@ -14,11 +14,11 @@ import numpy as np
 from vidmixlib.alignment.poses import Pose
 from vidmixlib.labels import groups
 from vidmixlib.scenes.clusters import SCENE_EXTENT, Clustering, Extent
-from vidmixlib.scenes.descriptors import standardise
 from vidmixlib.scenes.evidence import correlation
 from vidmixlib.scenes.matching import Proposal, Searchable, search, settle
 from vidmixlib.scenes.shortlist import Pair, most_alike, most_alike_between
 from vidmixlib.scenes.views import Link, Packed
+from vidmixlib.shots.descriptors import standardise
 
 _NEIGHBOURHOOD = Extent(2.0, 1.4, 1.7)
 _SPECTRA_HELD = 160  # at 0.6 MB each
@@ -79,7 +79,7 @@ class Matcher:
         self._asked: set[tuple[int, int, Effort]] = set()  # clusters, by their first probe and their size
 
     def round(self, effort: Effort) -> bool:
-        """Let every cluster that is new try the probes most like its own. Returns whether that told anything."""
+        """Let every cluster that is new try the probes most like its own. False if nothing came of it."""
         clustering, pairs = self._clustering, set(self._shortlist(effort)) - self._tried
         self._tried |= pairs
         proposals, known = self._search(pairs), (len(clustering.merges), len(clustering.near_misses))
@@ -127,7 +127,7 @@ class Matcher:
 
 
 def _is_contradicted(clustering: Clustering, link: Link) -> bool:
-    """Two like places can match in one spot. Where whole clusters overlap, one place would match throughout."""
+    """Two like places can match in one spot. One place matches wherever its clusters overlap."""
     first, second = clustering.owners[link.first], clustering.owners[link.second]
     if link.nats > _CERTAIN * clustering.cost or len(first.poses) == len(second.poses) == 1:
         return False

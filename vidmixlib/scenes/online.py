@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from vidmixlib.alignment.poses import Pose
-from vidmixlib.scenes import descriptors
 from vidmixlib.scenes.canvas import Canvas
 from vidmixlib.scenes.evidence import naming_cost, saved_nats
 from vidmixlib.scenes.inference import score_shifts
@@ -24,6 +23,7 @@ from vidmixlib.scenes.views import (
     Packed,
     View,
 )
+from vidmixlib.shots.descriptors import LENGTH
 from vidmixlib.shots.features import raw_pixels
 from vidmixlib.shots.observations import Observation, Role
 
@@ -67,7 +67,7 @@ class OnlineEM:
         self._settings = settings or Settings()
         self._links: list[Link] = []
         self._table, self._count = np.zeros(1024, FRAME_ROW), 0
-        self._descriptors = np.zeros((64, descriptors.LENGTH), np.float32)  # of the views, for recall
+        self._descriptors = np.zeros((64, LENGTH), np.float32)  # of the views, for recall
         self._shot = self._run = -1
         self._view, self._pose = BLANK, Pose()
         self._entered = self._learnt = 0  # frame numbers
@@ -147,7 +147,7 @@ class OnlineEM:
     def _enter(self, frame: int, observation: Observation, patch: Canvas) -> None:
         """Move to an earlier view that explains the frame, or else to a new one."""
         self._leave_view()
-        descriptor = descriptors.describe(observation.pixels, observation.features, observation.visible)
+        descriptor = observation.descriptor()
         if recalled := self._recall(descriptor, patch):
             self._view, self._pose = recalled
             self.views[self._view].canvas.add(patch, self._pose)
@@ -155,7 +155,7 @@ class OnlineEM:
             self._view, self._pose = len(self.views), Pose()
             self.views.append(OpenView(patch.copy(), complex(*patch.shape[::-1]), descriptor))
             if self._view == len(self._descriptors):
-                self._descriptors = np.resize(self._descriptors, (2 * self._view, descriptors.LENGTH))
+                self._descriptors = np.resize(self._descriptors, (2 * self._view, LENGTH))
         self._entered = self._learnt = frame
         self._latest = (frame, observation, patch)
         self._keep_latest()
@@ -180,7 +180,7 @@ class OnlineEM:
         assert self._latest
         frame, observation, patch = self._latest
         view = self.views[self._view]
-        descriptor = descriptors.describe(observation.pixels, observation.features, observation.visible)
+        descriptor = observation.descriptor()
         view.descriptor += (descriptor - view.descriptor) / (len(view.kept) + 1)
         self._descriptors[self._view] = view.descriptor
         view.kept[frame] = KeptFrame(Packed.of(patch), descriptor)
@@ -194,10 +194,14 @@ class OnlineEM:
         self._latest = None
 
     def _end_run(self) -> None:
-        if self._unplaced:  # the run had no steady frame, so its last frame must serve
-            frame, observation = self._unplaced.pop()
+        if self._unplaced:  # the run had no steady frame, so its middle frame must serve
+            middle = len(self._unplaced) // 2
+            self._unplaced, ((frame, observation), *later) = self._unplaced[:middle], self._unplaced[middle:]
             self._place(frame, observation)
             self._assign(frame, self._pose)
+            for frame, observation in later:
+                self._pose @= Pose(1, observation.step)
+                self._assign(frame, self._pose)
         self._leave_view()
         self._view, self._pose = BLANK, Pose()
 

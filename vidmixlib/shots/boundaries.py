@@ -4,13 +4,14 @@ Every rule looks at a few seconds round a frame, so a stream is marked through a
 """
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from vidmixlib.shots.dissolves import find_dissolves
-from vidmixlib.shots.observations import Observation, Role, compare
+from vidmixlib.shots.observations import WHIP_SPEED, Observation, Role, compare, relative_steps
 
 _BLOCK = 256  # frames settled at a time
 CONTEXT_SECONDS = 4.0
@@ -40,14 +41,14 @@ def mark_shots(observations: Iterable[Observation], fps: float) -> Iterator[Obse
 
 
 def _without_flashes(observations: Iterable[Observation], longest: int) -> Iterator[Observation]:
-    """Give a flash the role PASSING, and measure the frame after it against the frame before it."""
+    """Put the frame before a flash in its place, with the role PASSING."""
     recent: list[Observation] = []
     for after in observations:
         for length in range(min(longest, len(recent) - 1), 0, -1):
             before, run = recent[-length - 1], recent[-length:]
             if before.role is Role.STEADY and _is_flash(before, run, after):
-                for frame in run:
-                    frame.role, frame.change, frame.difference, frame.step = Role.PASSING, 0.0, 0.0, 0j
+                still = replace(before, role=Role.PASSING, change=0.0, difference=0.0, step=0j)
+                recent[-length:] = [replace(still, glimpse=frame.glimpse) for frame in run]
                 after.follow(before)
                 if after.change < _UNRELATED + 0.03 * length:  # ordinary motion, gathered over several frames
                     after.change, after.difference = (
@@ -74,7 +75,7 @@ def _is_flash(before: Observation, run: list[Observation], after: Observation) -
 
 def _settle(window: list[Observation], block: range, fps: float) -> list[Observation]:
     blank = np.array([frame.role is Role.BLANK for frame in window])
-    starts = _cuts(window) & ~blank
+    starts = _cuts(window, fps) & ~blank
     starts[1:] |= blank[1:] != blank[:-1]
     passing = np.zeros(len(window), bool)
     for first, middle, last in find_dissolves(window, starts, fps):
@@ -92,16 +93,24 @@ def _settle(window: list[Observation], block: range, fps: float) -> list[Observa
     return window[block.start : block.stop]
 
 
-def _cuts(window: list[Observation]) -> np.ndarray:
+def _cuts(window: list[Observation], fps: float) -> np.ndarray:
     """(frames,) bool: a cut changes the picture far more than the steps round it do."""
     change = np.array([frame.change for frame in window])
     difference = np.array([frame.difference for frame in window])
     structure_jumps = change > 0.25 + 1.5 * _usual(change)
     colour_jumps = difference > 6 + 2 * _usual(difference)
     cuts = (structure_jumps & (difference > 3 + 1.2 * _usual(difference))) | (colour_jumps & (change > 0.55))
+    cuts &= ~_beside_whip(window, fps) | (change > _UNRELATED + 0.05)
     # A cut spread over two steps by a blended frame is one cut, at the larger step.
     padded = np.pad(change * cuts, 1)
     return cuts & ((change > _UNRELATED) | ((change > padded[:-2]) & (change >= padded[2:])))
+
+
+def _beside_whip(window: list[Observation], fps: float) -> np.ndarray:
+    """(frames,) bool: the step before or after is very fast. Blur comes and goes at once, but is no cut."""
+    measured = np.array([frame.change < 0.5 for frame in window])
+    whips = np.pad(measured & (np.abs(relative_steps(window)) * fps > WHIP_SPEED), 1)
+    return whips[:-2] | whips[2:]
 
 
 def _usual(values: np.ndarray) -> np.ndarray:
@@ -114,21 +123,19 @@ def _usual(values: np.ndarray) -> np.ndarray:
 def _swipes(shot: list[Observation], fps: float) -> Iterator[tuple[int, int, int]]:
     """(first, middle, last) frames of each quick, long move between two places where the camera dwelt."""
     dwell = round(_DWELL_SECONDS * fps)
-    visible = shot[len(shot) // 2].visible
-    width, height = max(visible.any(0).sum(), 1), max(visible.any(1).sum(), 1)
-    steps = np.array(
-        [0j] + [complex(frame.step.real / width, frame.step.imag / height) for frame in shot[1:]]
-    )
-    lost = np.array([False] + [frame.change > _UNRELATED for frame in shot[1:]])  # too fast to measure
-    steps[lost] = 0
+    lost = np.array([frame.change > _UNRELATED for frame in shot])  # too fast to measure
+    steps = np.where(lost, 0, relative_steps(shot))
+    steps[0] = lost[0] = False
     speed = np.abs(_running_mean(steps)) * fps + _running_mean(lost) * 0.3 * fps
     fast = np.diff((speed > _SWIPE_SPEED).astype(int), prepend=0, append=0)
     for start, stop in zip(np.flatnonzero(fast > 0), np.flatnonzero(fast < 0), strict=True):
-        if start < dwell or stop + dwell > len(shot) or stop - start > _SWIPE_SECONDS * fps:
-            continue
         distance = abs(steps[start:stop].sum()) + 0.3 * lost[start:stop].sum()
-        rest = max(np.median(speed[start - dwell : start]), np.median(speed[stop : stop + dwell]))
-        if distance > _SWIPE_DISTANCE and speed[start:stop].max() > _DWELL_SLOWER * rest:
+        if distance < _SWIPE_DISTANCE or stop - start > _SWIPE_SECONDS * fps:
+            continue
+        sides = [side for side in (speed[:start][-dwell:], speed[stop:][:dwell]) if len(side) == dwell]
+        whip = np.median(np.abs(steps[start:stop])) * fps > WHIP_SPEED
+        dwelt = all(speed[start:stop].max() > _DWELL_SLOWER * np.median(side) for side in sides)
+        if dwelt and (len(sides) == 2 or (sides and whip)):
             travelled = np.cumsum(speed[start:stop])
             yield int(start), int(start + np.searchsorted(travelled, travelled[-1] / 2)), int(stop - 1)
 

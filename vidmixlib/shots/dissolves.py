@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from vidmixlib.shots.observations import Observation, Role, compare
+from vidmixlib.shots.observations import WHIP_SPEED, Observation, Role, compare, relative_steps
 
 _REACHES = (2, 3, 4, 6, 9, 13, 19, 28, 40, 58)  # frames either side of the middle
 _LONGEST_REACH_SECONDS = 1.7
+_SAME_PLACE = 0.94  # likeness of histograms; the camera only jolted or turned
 
 
 class Dissolve(NamedTuple):
@@ -22,7 +23,7 @@ class Dissolve(NamedTuple):
 
 def find_dissolves(window: list[Observation], cuts: np.ndarray, fps: float) -> list[Dissolve]:
     """The dissolves, and the fades through black or white that never go blank, between `cuts` (frames,)."""
-    verdicts = (_examine(window[start : stop + 1], start) for start, stop in _dips(window, cuts, fps))
+    verdicts = (_examine(window[start : stop + 1], start, fps) for start, stop in _dips(window, cuts, fps))
     found: list[Dissolve] = []
     for _, dissolve in sorted(verdict for verdict in verdicts if verdict):
         if all(not (other.first <= dissolve.middle <= other.last) for other in found) and all(
@@ -47,15 +48,18 @@ def _dips(window: list[Observation], cuts: np.ndarray, fps: float) -> Iterator[t
             yield start, start + span
 
 
-def _moves_fast(span: list[Observation]) -> bool:
+def _moves_fast(span: list[Observation], fps: float) -> bool:
     """Fast motion also replaces the picture, and its blur also costs detail."""
-    height, width = span[0].visible.shape
-    travel = sum((frame.step for frame in span[1:] if frame.change < 0.5), 0j)
-    far = max(abs(travel.real) / width, abs(travel.imag) / height) > min(0.05 * len(span), 0.6)
-    return far or float(np.median([frame.change for frame in span[1:]])) > 0.4
+    changes = np.array([frame.change for frame in span[1:]])
+    moves = relative_steps(span[1:]) * (changes < 0.5)
+    travel = moves.sum()
+    far = max(abs(travel.real), abs(travel.imag)) > min(0.05 * len(span), 0.6)
+    blurs_at_once = np.abs(np.diff(np.log([frame.detail + 4 for frame in span]))).max() > 0.5
+    whips = blurs_at_once and abs(moves[np.abs(moves) * fps > WHIP_SPEED].sum()) > 0.1
+    return bool(far or whips or np.median(changes) > 0.4)
 
 
-def _examine(span: list[Observation], offset: int) -> tuple[float, Dissolve] | None:
+def _examine(span: list[Observation], offset: int, fps: float) -> tuple[float, Dissolve] | None:
     """If the span is a transition: how far it is from a perfect one, and where it lies."""
     before, after = span[0], span[-1]
     if Role.BLANK in (before.role, after.role):
@@ -67,7 +71,9 @@ def _examine(span: list[Observation], offset: int) -> tuple[float, Dissolve] | N
     ):
         dim = np.flatnonzero([frame.detail < 0.25 * min(before.detail, after.detail) for frame in span])
         return 0.0, Dissolve(offset + int(dim[0]), offset + centre, offset + int(dim[-1]))
-    if _moves_fast(span) or compare(before, after)[0] < 0.62:
+    if _moves_fast(span, fps) or compare(before, after)[0] < 0.62:
+        return None
+    if before.descriptor() @ after.descriptor() / 3 > _SAME_PLACE:
         return None
 
     # Place every frame along the straight line from the first picture (0) to the last (1).

@@ -9,10 +9,12 @@ import cv2
 import numpy as np
 
 from vidmixlib.alignment import fft
+from vidmixlib.shots.descriptors import describe
 from vidmixlib.shots.features import local_contrast, to_ycc
 from vidmixlib.shots.glimpses import Glimpse
 from vidmixlib.shots.overlays import OverlayFinder, bar_widths
 
+WHIP_SPEED = 1.5  # frames' widths or heights a second; a camera this fast shows little but blur
 _LOOK_AHEAD = 256  # frames; an overlay shows itself only once the picture behind it has changed
 _OVERLAY_STRIDE, _OVERLAY_REFRESH = 16, 64  # frames between votes, and between counts of the votes
 _BLANK_SPREAD = 2.0  # grey levels
@@ -47,6 +49,10 @@ class Observation:
     starts_shot: bool = False
     breaks_continuity: bool = False  # a new shot, or the middle of a swipe
 
+    def descriptor(self) -> np.ndarray:
+        """Histograms of the frame. A third of the dot product of two is their likeness, at most 1."""
+        return describe(self.pixels, self.features, self.visible)
+
     def follow(self, previous: "Observation") -> None:
         """Measure `change`, `difference` and `step` against an earlier frame."""
         self.change, self.step = compare(previous, self)
@@ -64,6 +70,13 @@ def compare(first: Observation, second: Observation) -> tuple[float, complex]:
     return 1 - likeness, complex(
         (column + columns / 2) % columns - columns / 2, (row + rows / 2) % rows - rows / 2
     )
+
+
+def relative_steps(frames: list[Observation]) -> np.ndarray:
+    """(frames,) complex: the camera's shifts, in widths and heights of the picture within its bars."""
+    visible = frames[len(frames) // 2].visible
+    width, height = max(visible.any(0).sum(), 1), max(visible.any(1).sum(), 1)
+    return np.array([complex(frame.step.real / width, frame.step.imag / height) for frame in frames])
 
 
 def observe(glimpses: Iterable[Glimpse], mask_overlays: bool = True) -> Iterator[Observation]:

@@ -46,9 +46,10 @@ class OverlayFinder:
 
 def inside_bars(thumbnail: np.ndarray) -> np.ndarray:
     """(h, w) uint8: 0 on the black bars round an (h, w, 3) uint8 picture, 1 on the picture."""
-    inside = np.zeros(thumbnail.shape[:2], np.uint8)
+    height, width = thumbnail.shape[:2]
+    inside = np.zeros((height, width), np.uint8)
     top, left = bar_widths(thumbnail)
-    inside[top : len(inside) - top, left : inside.shape[1] - left] = 1
+    inside[top : height - top, left : width - left] = 1
     return inside
 
 

@@ -44,7 +44,7 @@ def paint(candidates: Sequence[Placed], width: float, height: float, scale: floa
     """A panorama spanning `width` by `height` source pixels, with up to `scale` pixels for each."""
     scale = min(scale, math.sqrt(_MOST_PIXELS / (width * height)))
     sheet = np.empty((max(round(height * scale), 1), max(round(width * scale), 1), 3), np.uint8)
-    sheet[:] = np.tile(np.uint8(BACKDROP), (sheet.shape[1], 1))
+    sheet[:] = np.tile(np.array(BACKDROP, np.uint8), (sheet.shape[1], 1))
     best = np.zeros(sheet.shape[:2], np.float32)
     for placed in _choose(candidates, width, height) if candidates else []:
         _lay(sheet, best, placed, scale)
@@ -108,7 +108,7 @@ def _lay(sheet: np.ndarray, best: np.ndarray, placed: Placed, scale: float) -> N
 
     new = warped(jpeg.decode(placed.read()), cv2.BORDER_REPLICATE)
     weight = warped(_weights(placed.visible), cv2.BORDER_CONSTANT)
-    shared = cv2.compare(cv2.min(weight, old_weight), 1e-3, cv2.CMP_GT)
+    shared = (np.minimum(weight, old_weight) > 1e-3).view(np.uint8)
     if cv2.countNonZero(shared) > 0.01 * shared.size:
         gains = np.add(cv2.mean(old, shared), 4) / np.add(cv2.mean(new, shared), 4)
         new = cv2.transform(new, np.diag(np.clip(gains[:3], 0.5, 2) ** 0.9))

@@ -10,8 +10,8 @@ import numpy as np
 
 from vidmixlib.alignment.poses import Pose
 from vidmixlib.errors import InputError
-from vidmixlib.scenes.descriptors import LENGTH
 from vidmixlib.scenes.views import FirstPass, KeptFrame, Link, Opening, Packed, View
+from vidmixlib.shots.descriptors import LENGTH
 from vidmixlib.storage import PathLike, file_digest, load_arrays, save_arrays, user_path
 from vidmixlib.summary.pictures import Picture
 from vidmixlib.summary.pieces import Job, Piece
