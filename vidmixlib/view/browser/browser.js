@@ -603,13 +603,14 @@ class Gallery {
     const width = Math.floor(this.size[0]);
     const boxes = arrange(aspects, width, this.size[1]).flatMap(({ shapes, height }) => {
       const widths = shapes.map((aspect) => Math.floor(aspect * height));
-      const slack = widths.reduce((rest, each) => rest - each - GAP, width + GAP); // it ends the row
-      return widths.map((each, place) => [each, Math.floor(height), place + 1 < widths.length ? 0 : slack]);
+      const slack = widths.reduce((rest, each) => rest - each - GAP, width + GAP) / 2;
+      const margins = (place) => `0 ${place + 1 < widths.length ? 0 : slack}px 0 ${place ? 0 : slack}px`;
+      return widths.map((each, place) => [each, Math.floor(height), margins(place)]);
     });
     this.sighting.disconnect(); // observing anew reports every card, so those in view are painted again
     cards.forEach((card, place) => {
       card.size = boxes[place].slice(0, 2);
-      card.element.style.marginRight = `${boxes[place][2]}px`;
+      card.element.style.margin = boxes[place][2];
       card.element.style.width = `${card.size[0]}px`;
       card.element.style.height = `${card.size[1] + CAPTION}px`;
       this.sighting.observe(card.element);
@@ -691,8 +692,8 @@ class Timeline {
 
     const here = () => browser.row ?? 0;
     const step = (sign) => (event) => {
-      const far = film.rowAt(film.clock[here()] + (sign * (this.to - this.from)) / 100) - here();
-      this.goTo(here() + sign * (event.shiftKey ? 1 : Math.max(1, Math.abs(far))));
+      const stride = Math.round(((this.to - this.from) / 100) * film.videoAt(here()).fps);
+      this.goTo(here() + sign * (event.shiftKey ? 1 : Math.max(1, stride)));
     };
     const zoom = (factor) => () => this.zoom(factor, film.clock[here()]);
     const play = () => (browser.player.playing ? browser.player.pause() : browser.playFrom(here()));
@@ -899,7 +900,7 @@ class Moments {
     const { film } = this;
     const stretches = (this.stretches = film.joined((this.runs = runs)));
     this.heading.hidden = this.list.hidden = !(this.hints.hidden = Boolean(runs.length || spot));
-    this.list.classList.toggle("vm-few", stretches.length <= 4);
+    this.list.classList.toggle("vm-few", stretches.length <= 2);
     const found = `${length(film.total(runs))} in ${count(stretches.length, "clip")}`;
     setText(this.heading, !spot ? `Marked: ${found}` : runs.length ? `This spot: ${found}` : "No frame shows this spot");
     setText(this.more, stretches.length > MOST_MOMENTS ? `and ${stretches.length - MOST_MOMENTS} more` : "");
@@ -967,8 +968,8 @@ class Monitor {
     const row = (player.playing ? player.row : null) ?? stillRow ?? player.row;
     const [video, cluster] = [film.videoAt(row), film.clusterAt(browser.level, row)];
     const where = film.videos.length > 1 ? video.name : `frame ${video.firstFrame + row - video.rows[0]}`;
-    setText(this.time, clock(film.time[row], 1));
-    setText(this.place, `${cluster ? film.name(cluster) : "No scene"} · ${where}`);
+    setText(this.time, `${clock(film.time[row], 1)} · ${cluster ? film.name(cluster) : "No scene"}`);
+    setText(this.place, where);
   }
 
   /** The preview at once and, where the file is to hand, the frame itself when the pointer rests. */
@@ -1002,10 +1003,13 @@ function next(element, names, signal) {
   });
 }
 
-/** A video element that holds the first frame at `url`, or null. */
+/** A video element that holds the first frame at `url`, or null. Its `origin` is that frame's time: not always 0. */
 async function loadVideo(url) {
   const element = Object.assign(make("video"), { muted: true, playsInline: true, preload: "auto", src: url });
-  return (await next(element, ["loadeddata", "error"])) === "loadeddata" && element.videoWidth ? element : null;
+  const first = new Promise((resolve) => element.requestVideoFrameCallback((_, frame) => resolve(frame.mediaTime)));
+  if ((await next(element, ["loadeddata", "error"])) === "error" || !element.videoWidth) return null;
+  const overdue = new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve, 2000, 0)));
+  return Object.assign(element, { origin: await Promise.race([first, overdue]) });
 }
 
 function unloadVideo(element) {
@@ -1055,8 +1059,7 @@ class FileFootage {
     }
     const element = await loading;
     if (!element || element.error) throw this.missing(video);
-    const origin = element.seekable.length ? element.seekable.start(0) : 0;
-    return { element, crop: video.crop, offset: origin + film.time[start] - film.clock[start], release() {} };
+    return { element, crop: video.crop, offset: element.origin + film.time[start] - film.clock[start], release() {} };
   }
 
   missing(video) {
@@ -1109,7 +1112,7 @@ class KernelFootage {
       if (element) unloadVideo(element);
       URL.revokeObjectURL(url);
     };
-    if (element) return { element, crop: null, offset: -this.film.clock[rows[0]], release };
+    if (element) return { element, crop: null, offset: element.origin - this.film.clock[rows[0]], release };
     release();
     throw new Error("This browser cannot play the video that the kernel sent.");
   }
@@ -1273,8 +1276,8 @@ class Browser {
     this.monitor = new Monitor(this);
     this.notice = make("div", "vm-notice", { role: "alert", hidden: "" });
     const problems = film.problems.map((line) => make("div", "vm-notice", {}, `Not read: ${line}`));
-    const side = make("div", "vm-side", {}, this.monitor.element, this.moments.element);
-    const notices = make("div", "vm-notices", {}, ...problems, this.notice);
+    const side = make("div", "vm-side", {}, this.monitor.element, this.notice, this.moments.element);
+    const notices = make("div", "vm-notices", {}, ...problems);
     root.append(make("div", "vm-layout", {}, this.toolbar(), notices, this.gallery.element, side, this.timeline.element));
     root.classList.add("vm-browser");
     Object.assign(root, { tabIndex: -1, browser: this });
@@ -1332,14 +1335,15 @@ class Browser {
       this.notice.hidden = true;
       return reel;
     } catch ({ message, locate }) {
-      if (this.notice.hidden || this.notice.title !== message) this.complain(message, locate);
+      this.complain(`${message} Showing stored previews instead.`, locate);
       return null;
     }
   };
 
   complain(message, locate) {
-    this.notice.replaceChildren(make("span", "", {}, `${message} Showing stored previews instead.`));
-    Object.assign(this.notice, { hidden: false, title: message });
+    this.notice.hidden = false;
+    if (this.notice.firstChild?.textContent === message) return;
+    this.notice.replaceChildren(make("span", "", {}, message));
     if (!locate) return;
     const picker = make("input", "", { type: "file", hidden: "", onchange: () => picker.files[0] && locate(picker.files[0]) });
     this.notice.append(picker, make("button", "vm-button", { type: "button", onclick: () => picker.click() }, "Locate it…"));
@@ -1597,7 +1601,7 @@ export function mountPage(page) {
       try {
         localStorage.setItem(key, JSON.stringify(names));
       } catch {
-        browser.notice.before(make("div", "vm-notice", {}, "This browser will not store the name. Export the scenes to keep it."));
+        browser.complain("This browser will not store the name. Export the scenes to keep it.");
       }
     },
   });

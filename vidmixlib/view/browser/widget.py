@@ -122,14 +122,14 @@ class Browser(anywidget.AnyWidget):
 
     def _send_clip(self, _: Any, request: dict[str, Any], buffers: Sequence[bytes]) -> None:
         try:
-            clip = self._clip(*request["rows"], webm=request["kind"] == "webm")
+            clip = self._clip(request["rows"], webm=request["kind"] == "webm")
         except (InputError, OSError) as error:
             self.send({"id": request["id"], "error": f"Cannot play {error}."})
         else:
             self.send({"id": request["id"]}, [clip])
 
-    def _clip(self, start: int, stop: int, webm: bool) -> bytes:
-        frames = self.summary.frames
+    def _clip(self, rows: list[int], webm: bool) -> bytes:
+        frames, (start, stop) = self.summary.frames, rows
         video = self.summary.videos[frames["video"][start]]
         if not video.path:
             raise InputError(f"{video.name}: it was not read from a file")
