@@ -65,9 +65,11 @@ def encode(tmp_path, pictures):
             prepare(stream)
             write_extra()
             if audio:
-                silence = av.AudioFrame.from_ndarray(np.zeros((1, int(8000 * sound)), "f4"), "fltp", "mono")
-                silence.sample_rate, silence.pts = 8000, 0
-                container.mux(audio.encode(silence) + audio.encode(None))
+                seconds = np.arange(8000 * sound, dtype="f4")[None] / 8000
+                beep = np.sin(3000 * seconds) * ((seconds >= 1.6) & (seconds < 1.8)) / 2  # frames 40 to 44
+                samples = av.AudioFrame.from_ndarray(beep, "fltp", "mono")
+                samples.sample_rate, samples.pts = 8000, 0
+                container.mux(audio.encode(samples) + audio.encode(None))
             for index, frame in enumerate(frames):
                 if isinstance(frame, np.ndarray):
                     frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(frame), "rgb24")

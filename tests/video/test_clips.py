@@ -33,6 +33,16 @@ def test_clips_join_frame_exactly(encode, pictures, recognise, tmp_path, kind, c
     assert clip_bytes(clips, kind=kind) == out.read_bytes()
 
 
+@pytest.mark.parametrize(("name", "kind"), [("a.mp4", "mp4"), ("a.mkv", "webm"), ("a.ts", "mp4")])
+def test_sound_stays_with_its_pictures(encode, pictures, tmp_path, name, kind):
+    path = encode(name, sound=2)
+    write_clips([(path, 1.4, 2.4), (pictures, 0, 0.4), (path, 1.68, 2)], out := tmp_path / f"out.{kind}")
+    with av.open(out) as container:
+        samples = np.concatenate([frame.to_ndarray()[0] for frame in container.decode(audio=0)])
+    loud = samples[: 43 * 1920].reshape(43, -1).std(axis=1) > 0.12  # during each frame
+    assert np.flatnonzero(loud).tolist() == [5, 6, 7, 8, 9, 35, 36, 37]
+
+
 def test_clips_fit_the_size_and_other_shapes_get_bars(pictures, tmp_path):
     write_clips([(pictures[:1], 0, 1), (np.full((1, 90, 30), 200), 0, 1)], tmp_path / "a.mp4", (33, 99))
     _, tall = (frame.rgb() for frame in open_video(tmp_path / "a.mp4"))

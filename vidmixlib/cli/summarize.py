@@ -12,11 +12,12 @@ from vidmixlib.errors import InputError
 if TYPE_CHECKING:
     from vidmixlib.summary import Summary
 
-_FILES = ("frames.csv", "scenes.csv", "summary.npz", "index.html")
+_FILES = ("frames.csv", "scenes.csv", "shots.csv", "summary.npz", "index.html")
 _EXAMPLES = """examples:
   vidmix summarize holiday.mp4 --out holiday
   vidmix summarize tapes/*.avi --out archive
   vidmix summarize talk.mkv --out talk --start 1:30 --end 12:00 --crop 0,0,1280,640
+  vidmix summarize film.mov --out film --key-frames --clips --otio --edl
   vidmix summarize /mnt/videos/*.mp4 --out archive --scheduler tcp://127.0.0.1:8786
 
 The exit code is 1 if some of several videos could not be read, and 2 if none could."""
@@ -26,8 +27,8 @@ def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser(
         "summarize",
         help="group a video into recurring scenes, each with a panorama",
-        description="Group videos into recurring scenes. Writes frames.csv, scenes.csv, panoramas/,\n"
-        "summary.npz, and index.html, which browses them.",
+        description="Group videos into recurring scenes. Writes frames.csv, scenes.csv, shots.csv,\n"
+        "panoramas/, summary.npz, and index.html, which browses them.",
         epilog=_EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
@@ -42,17 +43,29 @@ def add_parser(subparsers: Any) -> None:
     )
     parser.add_argument("--scheduler", metavar="ADDRESS", help="read the videos on this Dask cluster")
     add_video_options(parser)
+    extras = parser.add_argument_group("what else to write")
+    extras.add_argument("--key-frames", action="store_true", help="key_frames/: a picture of each shot")
+    extras.add_argument("--clips", action="store_true", help="clips/: each scene's footage as one MP4")
+    extras.add_argument("--otio", action="store_true", help="timeline.otio, for OpenTimelineIO")
+    extras.add_argument("--edl", action="store_true", help="timeline.edl, a CMX 3600 edit decision list")
     parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> int:
     from vidmixlib.storage import output_folder, user_path
+    from vidmixlib.summary.exports import require_opentimelineio
     from vidmixlib.summary.piece_store import PieceStore
     from vidmixlib.summary.pipeline import summarize
 
+    timelines = [f"timeline.{kind}" for kind in ("otio", "edl") if getattr(options, kind)]
+    if timelines:
+        require_opentimelineio(options.edl)  # before the long work, not after it
     out = user_path(options.out)
     store = PieceStore(out / ".vidmix_pieces")
-    with _client(options.scheduler) as client, output_folder(out, "summarize", _FILES) as scratch:
+    with (
+        _client(options.scheduler) as client,
+        output_folder(out, "summarize", (*_FILES, *timelines)) as scratch,
+    ):
         summary = summarize(
             options.videos,
             min_shot_length=options.min_shot_length,
@@ -61,6 +74,7 @@ def run(options: argparse.Namespace) -> int:
             **video_options(options),
         )
         _write(summary, scratch, out)
+        _write_extras(summary, scratch, options, timelines)
     store.drop_unused()
     for problem in summary.problems:
         print(f"vidmix: {problem}", file=sys.stderr)
@@ -81,8 +95,26 @@ def _write(summary: "Summary", scratch: Path, out: Path) -> None:
         (scratch / name).write_bytes(panorama.jpeg)
     write_csv(scratch / "frames.csv", summary.frame_table())
     write_csv(scratch / "scenes.csv", summary.scene_table() | {"panorama": names})
+    write_csv(scratch / "shots.csv", summary.shot_table())
     summary.save(scratch / "summary.npz")
     write_page(summary, scratch / "index.html", out)
+
+
+def _write_extras(
+    summary: "Summary", scratch: Path, options: argparse.Namespace, timelines: list[str]
+) -> None:
+    from vidmixlib.summary import jpeg
+
+    for name in timelines:
+        summary.write_timeline(scratch / name)
+    if options.key_frames:
+        (scratch / "key_frames").mkdir()
+        for key in summary.key_frames():
+            (scratch / f"key_frames/shot_{key.shot:04}.jpg").write_bytes(jpeg.encode(key.picture, 92))
+    if options.clips:
+        (scratch / "clips").mkdir()
+        for scene in summary.scenes():
+            scene.write_clips(scratch / f"clips/scene_{scene.index:03}.mp4")
 
 
 def _client(address: str | None) -> AbstractContextManager[Any]:

@@ -1,6 +1,6 @@
 """What `summarize` returns: every frame's scene and pose at each level, with panoramas and previews."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 from vidmixlib.errors import InputError
 from vidmixlib.labels import groups
 from vidmixlib.storage import PathLike
+from vidmixlib.summary import exports
 from vidmixlib.summary.layout import Part, compose, extent, side_by_side
 from vidmixlib.summary.records import POSE, Panorama, Preview, Recording, outlines
 
@@ -79,6 +80,10 @@ class Scene:
     def panorama(self) -> np.ndarray:
         """(height, width, 3) uint8 RGB, covering `size`."""
         return compose(self.parts, self.summary.panoramas)
+
+    def write_clips(self, path: PathLike, max_size: tuple[int, int] | None = None) -> None:
+        """Write all its visits, with their sound, as one .mp4 or .webm file that fits in `max_size`."""
+        exports.write_scene_clips(self, path, max_size)
 
     @property
     def _identity(self) -> tuple[int, int]:
@@ -179,6 +184,18 @@ class Summary:
             "height": [scene.size[1] for scene in scenes],
         }
         return {name: np.asarray(values) for name, values in columns.items()}
+
+    def shot_table(self, level: int | None = None) -> dict[str, np.ndarray]:
+        """The columns of shots.csv: each shot's frames, times, time codes, scene and key frame."""
+        return exports.shot_table(self, level)
+
+    def key_frames(self) -> Iterator[exports.KeyFrame]:
+        """One full-size frame for each shot, with its time, read again from the source."""
+        return exports.key_frames(self)
+
+    def write_timeline(self, path: PathLike, level: int | None = None) -> None:
+        """Write the shots for a video editor, as OpenTimelineIO (.otio) or as an EDL (.edl)."""
+        exports.write_timeline(self, path, level)
 
     def save(self, path: PathLike) -> None:
         """Write one .npz file, which `vidmixlib.load` reads."""

@@ -5,6 +5,8 @@ import os
 import tempfile
 from collections import deque
 from collections.abc import Iterable
+from contextlib import closing
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
@@ -13,7 +15,9 @@ import numpy as np
 from vidmixlib.errors import InputError
 from vidmixlib.storage import user_path
 from vidmixlib.video.base import Frame, Size
-from vidmixlib.video.excerpts import SLACK
+from vidmixlib.video.excerpts import SLACK, Excerpt
+from vidmixlib.video.files import VideoFile
+from vidmixlib.video.sound import SAMPLE_RATE, Soundtrack
 from vidmixlib.video.sources import Source, open_video
 from vidmixlib.video.writer import VideoWriter
 
@@ -35,41 +39,58 @@ def frame_at(source: Source, time: float) -> Frame:
         reach *= 8
 
 
-def write_clips(clips: Iterable[Clip], path: str | os.PathLike[str], max_size: Size | None = None) -> None:
-    """Join `clips`, without sound, as H.264 or, if `path` ends in .webm, as VP9.
+def write_clips(
+    clips: Iterable[Clip], path: str | os.PathLike[str], max_size: Size | None = None, sound: bool = True
+) -> None:
+    """Join `clips` as H.264 and AAC or, if `path` ends in .webm, as VP9 and Opus.
 
     The result has the first video's shape, shrunk to fit in `max_size`; other shapes get black bars.
     Frames keep their pace, and each clip starts one frame after the last frame of the one before.
     """
-    parts = [open_video(source, start=start, end=end) for source, start, end in clips]
+    parts = [Excerpt(open_video(source), start, end, None, False) for source, start, end in clips]
     if not parts:
         raise InputError("there are no clips to write")
     target = user_path(path)
     if target.exists() and any(part.path and part.path.samefile(target) for part in parts):
         raise InputError(f"{path}: this is a source of the clips; choose another name")
     width, height = _fitted(parts[0].size, np.minimum(parts[0].size, max_size or parts[0].size).tolist())
-    width, height = max(width - width % 2, 2), max(height - height % 2, 2)
-    with VideoWriter(path, (width, height), parts[0].fps) as writer:
+    size = max(width - width % 2, 2), max(height - height % 2, 2)
+    sound = sound and any(isinstance(part.whole, VideoFile) and part.whole.has_sound for part in parts)
+    with VideoWriter(path, size, parts[0].fps, sound=sound) as writer:
         elapsed = 0.0
         for part in parts:
-            inner = (width, height) if part.size == parts[0].size else _fitted(part.size, (width, height))
-            left, top = (width - inner[0]) // 2, (height - inner[1]) // 2
-            canvas, shift = np.zeros((height, width, 3), np.uint8), None
-            for frame in part:
-                shift = elapsed - frame.time if shift is None else shift
-                canvas[top : top + inner[1], left : left + inner[0]] = frame.rgb(inner)
-                writer.write(canvas, frame.time + shift)
-                elapsed = frame.time + shift + 1 / part.fps
+            inner = size if part.size == parts[0].size else _fitted(part.size, size)
+            frames = iter(part)
+            if (first := next(frames, None)) is None:
+                continue
+            shift = elapsed - first.time
+            track = part.whole.sound(first.time) if isinstance(part.whole, VideoFile) else Soundtrack()
+            with closing(track):
+                for frame in chain([first], frames):
+                    writer.write(_centred(frame.rgb(inner), size), frame.time + shift)
+                    elapsed = frame.time + shift + 1 / part.fps
+                    while sound and (due := round(elapsed * SAMPLE_RATE) - writer.samples_written) > 0:
+                        writer.write_sound(track.take(min(due, SAMPLE_RATE)))
 
 
 def clip_bytes(
-    clips: Iterable[Clip], max_size: Size | None = None, kind: Literal["mp4", "webm"] = "mp4"
+    clips: Iterable[Clip],
+    max_size: Size | None = None,
+    kind: Literal["mp4", "webm"] = "mp4",
+    sound: bool = True,
 ) -> bytes:
     """The file that `write_clips` would write."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, f"clips.{kind}")
-        write_clips(clips, path, max_size)
+        write_clips(clips, path, max_size, sound)
         return path.read_bytes()
+
+
+def _centred(picture: np.ndarray, size: Size) -> np.ndarray:
+    across, down = size[0] - picture.shape[1], size[1] - picture.shape[0]
+    if not (across or down):
+        return picture
+    return np.pad(picture, ((down // 2, down - down // 2), (across // 2, across - across // 2), (0, 0)))
 
 
 def _fitted(size: Size, bounds: Size) -> Size:

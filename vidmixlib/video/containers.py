@@ -41,6 +41,11 @@ def open_stream(path: Path, draft: bool = False) -> Iterator[tuple[InputContaine
             yield container, stream
 
 
+def stamps_may_repeat(container: InputContainer) -> bool:
+    """Whether files of this format can be joined end to end, so that a stamp does not name one place."""
+    return av.format.Flags.ts_discont in av.format.Flags(container.format.flags)
+
+
 def _main_stream(path: Path, container: InputContainer) -> av.VideoStream:
     cover_art = av.stream.Disposition.attached_pic
     streams = [stream for stream in container.streams.video if not stream.disposition & cover_art]

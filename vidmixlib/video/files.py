@@ -14,9 +14,10 @@ from av.container import InputContainer
 
 from vidmixlib.errors import InputError
 from vidmixlib.video.base import DEFAULT_FPS, MAX_PIXELS, Crop, Frame, Video, check_size, printable
-from vidmixlib.video.containers import open_stream
+from vidmixlib.video.containers import open_stream, stamps_may_repeat
 from vidmixlib.video.decoding import Decoding, Losses
 from vidmixlib.video.pictures import Converter, Orientation
+from vidmixlib.video.sound import Soundtrack
 from vidmixlib.video.timing import Clock, PacketIndex
 
 # Codecs, besides those with key frames only, in which each packet of progressive video is one frame.
@@ -33,6 +34,7 @@ class VideoFile(Video):
     """A file in any container and codec that FFmpeg reads."""
 
     path: Path
+    timecode: str | None  # of the first frame, if the camera or an editor recorded one
 
     def __init__(self, path: Path) -> None:
         self.path, self.name = path, printable(path.name)
@@ -58,6 +60,9 @@ class VideoFile(Video):
                 seconds = max(seconds - (container.start_time or 0) / av.time_base, 0)
             self.frame_count = stream.frames or round(seconds * self.fps) or None
             self._clock = Clock(stream.time_base or Fraction(1, av.time_base), 1 / self.fps, first.pts)
+            self.has_sound = bool(container.streams.audio)
+            tags = (container.metadata, *(track.metadata for track in container.streams))
+            self.timecode = next((v for tag in tags for k, v in tag.items() if k.lower() == "timecode"), None)
             self._index = PacketIndex(path, self._clock)
             codec = stream.codec_context.codec
             in_fields = first.interlaced_frame and codec.name == "h264"
@@ -87,6 +92,10 @@ class VideoFile(Video):
         count = self._index.count_before(time) if self._countable else None
         return super().count_before(time) if count is None else count
 
+    def sound(self, time: float) -> Soundtrack:
+        """The sound from the moment when the picture is at `time`."""
+        return Soundtrack(self.path, self._clock.seconds(self._clock.origin or 0) + time)
+
     def _pass(
         self, target: float | None, start: float, end: float, draft: bool, threaded: bool, losses: Losses
     ) -> Generator[tuple[float, av.VideoFrame], None, None]:
@@ -115,9 +124,9 @@ class VideoFile(Video):
         if self._clock.origin is None:
             raise _SeekMissed
         try:
-            if av.format.Flags.ts_discont not in av.format.Flags(container.format.flags):
+            if not stamps_may_repeat(container):
                 container.seek(self._clock.origin + int(target / self._clock.tick), stream=stream)
-            elif (byte := self._index.key_position(target)) is not None:  # a stamp may occur twice in these
+            elif (byte := self._index.key_position(target)) is not None:
                 container.seek(byte, unsupported_byte_offset=True)
             else:
                 raise _SeekMissed

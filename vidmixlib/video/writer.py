@@ -14,6 +14,7 @@ from av.video.reformatter import ColorRange, VideoReformatter
 from vidmixlib.errors import InputError
 from vidmixlib.storage import atomic_path
 from vidmixlib.video.base import DEFAULT_FPS, Size
+from vidmixlib.video.sound import SAMPLE_RATE
 
 _TICK = Fraction(1, 120_000)  # a whole number of these lasts a frame at every usual rate, 23.976 too
 _BT601, _BT709 = 6, 1  # codes in H.273
@@ -24,10 +25,16 @@ class VideoWriter:
 
     The file appears only once the block has finished, and the same frames always give the same file.
     `quality` is x264's constant rate factor: lower is better and larger. Odd sizes grow by one pixel.
+    With `sound`, the file has a stereo track that `write_sound` fills.
     """
 
     def __init__(
-        self, path: str | os.PathLike[str], size: Size, fps: float = DEFAULT_FPS, quality: int = 23
+        self,
+        path: str | os.PathLike[str],
+        size: Size,
+        fps: float = DEFAULT_FPS,
+        quality: int = 23,
+        sound: bool = False,
     ) -> None:
         suffix = Path(path).suffix.lower()
         if suffix not in (".mp4", ".m4v", ".mov", ".mkv", ".webm"):
@@ -57,8 +64,14 @@ class VideoWriter:
             context = stream.codec_context
             context.time_base, context.colorspace, context.color_range = _TICK, _BT601, ColorRange.MPEG
             context.color_primaries = context.color_trc = _BT709
+            self._sound = None
+            if sound:
+                self._sound = self._container.add_stream(
+                    "libopus" if suffix == ".webm" else "aac", SAMPLE_RATE
+                )
             self._stream, self._cleanup = stream, stack.pop_all()
         self._scaler = VideoReformatter()
+        self.samples_written = 0
         self._fps, self._written, self._last_tick = fps, 0, -1
 
     def write(self, rgb: np.ndarray, time: float | None = None) -> None:
@@ -71,6 +84,18 @@ class VideoWriter:
         frame.pts, frame.time_base = self._last_tick, _TICK
         self._mux(frame)
         self._written += 1
+
+    def write_sound(self, samples: np.ndarray) -> None:
+        """Append (2, n) float32 samples at `SAMPLE_RATE`."""
+        assert isinstance(self._sound, av.AudioStream)
+        frame = av.AudioFrame.from_ndarray(samples, "fltp", "stereo")
+        frame.sample_rate, frame.pts, frame.time_base = (
+            SAMPLE_RATE,
+            self.samples_written,
+            Fraction(1, SAMPLE_RATE),
+        )
+        self._container.mux(self._sound.encode(frame))
+        self.samples_written += frame.samples
 
     def _mux(self, frame: av.VideoFrame | None) -> None:
         for packet in self._stream.encode(frame):
@@ -90,3 +115,5 @@ class VideoWriter:
             if not self._written:
                 raise InputError("there are no frames to write")
             self._mux(None)
+            if isinstance(self._sound, av.AudioStream):
+                self._container.mux(self._sound.encode(None))

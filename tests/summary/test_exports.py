@@ -1,0 +1,161 @@
+"""Shot lists, key frames, clips and timelines, from summaries whose answers are set by hand."""
+
+import csv
+import sys
+from urllib.parse import unquote
+
+import av
+import numpy as np
+import opentimelineio as otio
+import pytest
+from numpy.testing import assert_allclose
+from pytest import approx
+
+from vidmixlib import InputError, Summary, open_video, samples
+from vidmixlib.cli import main
+from vidmixlib.summary import timecodes
+from vidmixlib.summary.records import FRAME, Recording
+from vidmixlib.video import VideoWriter
+
+FILM, NTSC = 24000 / 1001, 30000 / 1001
+# (frames, shot, scene). The second shot swipes between two scenes, and the third is mostly black.
+PLAN = [(10, 0, 0), (4, 1, 0), (8, 1, 1), (9, 2, -1), (3, 2, 1), (6, 3, 0)]
+
+
+def summary_of(plan=PLAN, fps=25.0, paths=("",), first=0):
+    counts, shots, views = np.transpose(plan)
+    frames = np.zeros((len(paths), counts.sum()), FRAME)
+    frames["video"] = np.arange(len(paths))[:, None]
+    frames["frame"] = first + np.arange(counts.sum())
+    frames["time"], frames["view"] = frames["frame"] / fps, views.repeat(counts)
+    frames["shot"] = shots.repeat(counts) + frames["video"] * (shots.max() + 1)
+    videos = [Recording(getattr(path, "name", "array"), str(path), (32, 16), fps) for path in paths]
+    return Summary(videos, frames.ravel(), np.array([[0, 1], [0, 0]]), 0, [], [], np.zeros(2))
+
+
+def numbers(pictures):
+    return [round(picture.mean() / 6) for picture in pictures]
+
+
+@pytest.fixture
+def source(tmp_path):
+    """Forty frames, each as bright as six times its number."""
+    with VideoWriter(path := tmp_path / "été 100%.mp4", (32, 16), quality=1) as writer:
+        for number in range(40):
+            writer.write(np.full((16, 32, 3), 6 * number + 1, np.uint8))
+    return path
+
+
+def read_back(summary, path, **options):
+    summary.write_timeline(path)
+    return list(otio.adapters.read_from_file(str(path), **options).find_clips())
+
+
+def spans(clips):
+    ranges = [clip.source_range for clip in clips]
+    return [(span.start_time.value, span.end_time_exclusive().value) for span in ranges]
+
+
+def test_the_shot_list():
+    table = {name: column.tolist() for name, column in summary_of(first=100).shot_table().items()}
+    assert (table["start_frame"], table["end_frame"]) == ([100, 110, 122, 134], [110, 122, 134, 140])
+    assert (table["scene"], table["key_frame"]) == ([0, 1, 1, 0], [105, 118, 132, 137])
+    assert table["duration"] == approx([0.4, 0.48, 0.48, 0.24]) and table["key_time"][0] == 4.2
+    assert (table["start_timecode"][2], table["end_smpte"][2]) == ("00:00:04.880", "00:00:05:09")
+    assert summary_of().shot_table(level=1)["scene"].tolist() == [0, 0, 0, 0]
+
+
+def test_nothing_drifts_over_two_hours_at_film_rate(tmp_path):
+    summary = summary_of([(172_799, 0, 0), (2, 1, 1)], fps=FILM)
+    summary.frames["time"] = summary.frames["time"].round(3)  # as Matroska stores them
+    summary.videos = [summary.videos[0]._replace(fps=23.976)]
+    table = summary.shot_table()
+    assert (table["start_timecode"][1], table["start_smpte"][1]) == ("02:00:07.158", "01:59:59:23")
+    for name, options in (("a.otio", {}), ("a.edl", {"rate": FILM})):
+        assert spans(read_back(summary, tmp_path / name, **options)) == [(0, 172_799), (172_799, 172_801)]
+
+
+@pytest.mark.parametrize("rate", timecodes.SMPTE_RATES)
+def test_time_codes_agree_with_opentimelineio(rate):
+    for frame in [*range(1795, 1805), *range(17_978, 17_986), *range(3595, 3605), *range(0, 2_000_000, 4999)]:
+        code = timecodes.smpte(frame, rate)
+        assert code == otio.opentime.RationalTime(frame, rate).to_timecode()
+        assert timecodes.smpte_frame(code, rate) == frame
+
+
+@pytest.mark.parametrize(("fps", "rate"), [(25, 25), (29.97, NTSC), (15, 30), (12, 24), (50, 50), (120, 60)])
+def test_an_edl_keeps_its_times_at_any_rate(tmp_path, fps, rate):
+    summary = summary_of([(2 * n, shot, scene) for n, shot, scene in PLAN], fps, first=9000)
+    clips = read_back(summary, tmp_path / "a.edl", rate=rate)
+    edges = 9000 + 2 * np.array([0, 10, 14, 22, 31, 34, 40])
+    assert_allclose(np.array(spans(clips)) / rate, np.column_stack([edges[:-1], edges[1:]]) / fps, atol=1e-3)
+    assert ("FCM: DROP" in (tmp_path / "a.edl").read_text()) == (rate == NTSC)
+
+
+@pytest.mark.parametrize(("name", "options"), [("a.otio", {}), ("a.edl", {"rate": 25})])
+def test_timelines_name_their_media_and_scenes(source, tmp_path, name, options):
+    summary = summary_of(paths=[source, tmp_path / "映画.mov"])
+    summary.scenes()[1].rename("Beach\n002  BL V C")
+    clips = read_back(summary, tmp_path / name, **options)
+    assert spans(clips) == [(0, 10), (10, 14), (14, 22), (22, 31), (31, 34), (34, 40)] * 2
+    urls = [unquote(clip.media_reference.target_url) for clip in clips]
+    assert urls == [f"file://{source}"] * 6 + [f"file://{tmp_path}/映画.mov"] * 6
+    assert "Beach 002  BL V C" in (tmp_path / name).read_text("utf-8")
+
+
+def test_timelines_start_at_the_sources_own_time_code(source, tmp_path):
+    with av.open(source) as old, av.open(path := tmp_path / "camera.mov", "w") as new:
+        stream, new.metadata["timecode"] = new.add_stream_from_template(old.streams[0]), "01:00:00:05"
+        stream.codec_context.framerate = 25
+        for packet in filter(lambda packet: packet.size, old.demux()):
+            packet.stream = stream
+            new.mux(packet)
+    assert spans(read_back(summary_of(paths=[path]), tmp_path / "a.edl", rate=25))[0] == (90_005, 90_015)
+
+
+def test_key_frames_are_the_frames_that_the_list_names(source):
+    summary = summary_of(paths=[source, source])
+    keys, table = list(summary.key_frames()), summary.shot_table()
+    assert numbers(key.picture for key in keys) == [key.frame for key in keys] == table["key_frame"].tolist()
+    assert [(key.shot, key.time) for key in keys] == list(zip(range(8), table["key_time"], strict=True))
+
+
+def test_a_scenes_clips_hold_exactly_its_frames(source, tmp_path):
+    summary_of(paths=[source]).scenes()[1].write_clips(tmp_path / "scene.mp4")
+    written = numbers(frame.rgb() for frame in open_video(tmp_path / "scene.mp4"))
+    assert written == [*range(14, 22), *range(31, 34)]
+
+
+def test_a_source_that_is_gone_or_changed_is_named(source, tmp_path):
+    resized = summary_of(paths=[source])
+    resized.videos = [resized.videos[0]._replace(size=(64, 48))]
+    causes = {
+        "not read from a file": summary_of(),
+        "no longer at": summary_of(paths=[tmp_path / "gone.mp4"]),
+        "shorter": summary_of(paths=[source], first=30),
+        "no longer the video": resized,
+    }
+    for cause, summary in causes.items():
+        with pytest.raises(InputError, match=cause):
+            list(summary.key_frames())
+
+
+def test_timelines_say_what_they_need(tmp_path, monkeypatch):
+    with pytest.raises(InputError, match=r"\.otio or \.edl"):
+        summary_of().write_timeline(tmp_path / "a.xml")
+    monkeypatch.setitem(sys.modules, "opentimelineio", None)
+    with pytest.raises(InputError, match=r"vidmixlib\[edit\]"):
+        summary_of().write_timeline(tmp_path / "a.otio")
+
+
+def test_the_command_writes_them_and_a_rerun_removes_them(tmp_path):
+    command = ["summarize", str(samples.bikes()), "--out", str(tmp_path), "--start", "1", "--end", "3.2"]
+    assert main([*command, "--key-frames", "--clips", "--otio", "--edl"]) == 0
+    with (tmp_path / "shots.csv").open() as file:
+        assert [row["start_frame"] for row in csv.DictReader(file)] == ["25", "30", "76"]
+    assert len(list((tmp_path / "key_frames").iterdir())) == 3
+    assert sum(len(list(open_video(clip))) for clip in (tmp_path / "clips").iterdir()) == 55
+    edit = otio.adapters.read_from_file(str(tmp_path / "timeline.edl"), rate=25)
+    assert edit.duration().value == 55
+    assert main(command) == 0
+    assert not {"clips", "key_frames", "timeline.otio"} & {path.name for path in tmp_path.iterdir()}
