@@ -13,7 +13,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from vidmixlib.errors import InputError
 from vidmixlib.video.base import MAX_PIXELS, Crop, Frame, Size, Video, check_size, printable, resized
@@ -86,6 +85,8 @@ class FrameFolder(_Stills):
 
 def _read_image(path: Path) -> np.ndarray | None:
     """Upright by its EXIF tag, as (height, width, 3) uint8 RGB; None if it is damaged."""
+    from PIL import Image  # reads the size without decoding
+
     encoded = path.read_bytes()
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(encoded)) as header:
