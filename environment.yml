@@ -20,6 +20,7 @@ dependencies:
   - numpy>=2.0
   - pandas>=2.2
   - papermill>=2.6
+  - pillow>=10.1
   - platformdirs>=4.2
   - scipy>=1.14
   - tqdm>=4.66
