@@ -61,8 +61,8 @@ def test_damage_near_the_end_costs_only_its_own_frame(encode, place):
     assert len(list(video := open_video(path))) == 59 and "damaged" in video.losses[0]
 
 
-@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts", "a.avi"])
-def test_mangled_files_are_read_or_refused(encode, pictures, name):
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts", "a.avi", "a.flv"])
+def test_mangled_files_are_read_or_refused(encode, pictures, capfd, name):
     path, rng = encode(name, frames=pictures[:14]), np.random.default_rng(0)
     good, read = np.fromfile(path, np.uint8), 0
     for _ in range(40):
@@ -76,7 +76,7 @@ def test_mangled_files_are_read_or_refused(encode, pictures, name):
         else:
             read += 1
             assert (np.diff(times) > 0).all()
-    assert read > 10
+    assert read > 10 and capfd.readouterr().err == ""
 
 
 @pytest.mark.parametrize(

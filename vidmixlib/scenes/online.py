@@ -86,7 +86,8 @@ class OnlineEM:
         score = math.nan
         if frame == len(self._table):
             self._table = np.resize(self._table, 2 * frame)
-        if steady := observation.role is Role.STEADY:
+        steady = observation.role is Role.STEADY
+        if steady and not (observation.guessed and self._view != BLANK):
             score = self._place(frame, observation)
         elif self._view != BLANK:
             self._pose @= Pose(1, observation.step)

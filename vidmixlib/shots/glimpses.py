@@ -1,17 +1,24 @@
 """All that is taken from a decoded frame before it is dropped."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from vidmixlib.errors import InputError
 from vidmixlib.shots.features import model_size
-from vidmixlib.video import Size, Video
+from vidmixlib.video import Frame, Size, Video
 
 _PICTURE_PIXELS = 640 * 360
 _PICTURE_GAP = 12  # frames, at most
 _PICTURE_CHANGE = 14.0  # grey levels; a change this large since the last picture calls for another
+_HOLDABLE_PIXELS = 1280 * 720  # a larger frame is shrunk at once, in case its picture is wanted
+_FLUENT_FPS = 20.0  # from this rate up, neighbouring frames say nearly the same
+
+Lazy = Callable[[], np.ndarray]
 
 
 class Glimpse(NamedTuple):
@@ -19,7 +26,16 @@ class Glimpse(NamedTuple):
 
     time: float
     thumbnail: np.ndarray  # (2h, 2w, 3) uint8
-    picture: np.ndarray | None = None  # (height, width, 3) uint8
+    picture: Lazy | None = None  # gives (height, width, 3) uint8
+    passed: tuple[tuple[float, Lazy], ...] = ()  # time and thumbnail of the frames since the last glimpse
+
+    def second_look(self) -> Iterator["Glimpse"]:
+        """Glimpses of the frames that were passed over. One too damaged to decode looks like this one."""
+        for time, read in self.passed:
+            thumbnail = self.thumbnail
+            with suppress(InputError):
+                thumbnail = read()
+            yield Glimpse(time, thumbnail)
 
 
 def picture_size(size: Size) -> Size:
@@ -28,22 +44,41 @@ def picture_size(size: Size) -> Size:
     return max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
 
 
-def glimpses(video: Video) -> Iterator[Glimpse]:
+def glimpses(video: Video, skim: bool = True) -> Iterator[Glimpse]:
     """Stream a video. Pictures come more often while it changes fast, and at once after a jump."""
     width, height = model_size(video.size)
-    pictured = previous = np.zeros((2 * height, 2 * width, 3), np.uint8)
+    size, holdable = (2 * width, 2 * height), video.size[0] * video.size[1] <= _HOLDABLE_PIXELS
+    pictured = previous = np.zeros((size[1], size[0], 3), np.uint8)
     gap, motion = _PICTURE_GAP, 0.0
-    for frame in video:
-        thumbnail = frame.rgb((2 * width, 2 * height))
-        gap, earlier_motion, motion = gap + 1, motion, _distance(thumbnail, previous)
+    for frame, passed in _chosen(video, size, skim and video.fps >= _FLUENT_FPS):
+        thumbnail, picture = frame.rgb(size), None
+        gap, earlier_motion, motion = gap + 1 + len(passed), motion, _distance(thumbnail, previous)
         jumped = motion > 2 * earlier_motion + _PICTURE_CHANGE / 2
         drifted = gap >= _PICTURE_GAP // 2 and _distance(thumbnail, pictured) > _PICTURE_CHANGE
         if gap >= _PICTURE_GAP or jumped or drifted:
-            yield Glimpse(frame.time, thumbnail, frame.rgb(picture_size(video.size)))
-            pictured, gap = thumbnail, 0
-        else:
-            yield Glimpse(frame.time, thumbnail)
+            picture, pictured, gap = _later(frame, picture_size(video.size), holdable), thumbnail, 0
+        yield Glimpse(frame.time, thumbnail, picture, passed)
         previous = thumbnail
+
+
+def _chosen(video: Video, size: Size, skim: bool) -> Iterator[tuple[Frame, tuple[tuple[float, Lazy], ...]]]:
+    """About every second frame and at least every fifth, with those passed over. Never a spare one."""
+    passed: list[tuple[float, Lazy]] = []
+    last = None
+    for frame in video:
+        if skim and last and len(passed) < 4 and (frame.spare or not passed):
+            passed.append((frame.time, _later(frame, size, frame.held_back)))
+        else:
+            yield frame, tuple(passed)
+            passed = []
+        last = frame
+    if last and passed:
+        yield last, tuple(passed[:-1])
+
+
+def _later(frame: Frame, size: Size, hold: bool) -> Lazy:
+    """The frame's pixels on demand: made now, unless it is cheap to `hold` the frame until then."""
+    return partial(frame.rgb, size) if hold else frame.rgb(size).view
 
 
 def _distance(first: np.ndarray, second: np.ndarray) -> float:

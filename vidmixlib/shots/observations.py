@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 
 import cv2
@@ -15,8 +15,10 @@ from vidmixlib.shots.glimpses import Glimpse
 from vidmixlib.shots.overlays import OverlayFinder, bar_widths
 
 WHIP_SPEED = 1.5  # frames' widths or heights a second; a camera this fast shows little but blur
-_LOOK_AHEAD = 256  # frames; an overlay shows itself only once the picture behind it has changed
-_OVERLAY_STRIDE, _OVERLAY_REFRESH = 16, 64  # frames between votes, and between counts of the votes
+_JUMP, _TOO_FAST = 0.2, 0.5  # `change` across passed frames, above the usual and in all, to read them
+_FLICKER = 15.0  # grey levels
+_LOOK_AHEAD = 128  # glimpses; an overlay shows itself only once the picture behind it has changed
+_OVERLAY_STRIDE, _OVERLAY_REFRESH = 8, 32  # glimpses between votes, and between counts of the votes
 _BLANK_SPREAD = 2.0  # grey levels
 _PLAIN_ENERGY = 50.0  # two pictures with far less feature energy than this look alike
 
@@ -46,6 +48,7 @@ class Observation:
     change: float = 0.0  # from the previous frame, with the camera's shift undone: 0 same, 1 unrelated
     difference: float = 0.0  # from the previous frame, as the mean absolute difference of pixels
     step: complex = 0j  # the camera's shift since the previous frame, in model pixels
+    guessed: bool = False  # the frame was passed over: its pixels are a neighbour's, its motion a share
     starts_shot: bool = False
     breaks_continuity: bool = False  # a new shot, or the middle of a swipe
 
@@ -80,15 +83,45 @@ def relative_steps(frames: list[Observation]) -> np.ndarray:
 
 
 def observe(glimpses: Iterable[Glimpse], mask_overlays: bool = True) -> Iterator[Observation]:
-    """Compute every frame's features, with bars and overlays masked, and its motion."""
-    previous = None
+    """Give every frame its features, with bars and overlays masked, and its motion.
+
+    Frames that were passed over are read only where the picture jumps or moves too fast to follow.
+    """
+    previous, usual_change = None, 0.0
     for glimpse, clear in _with_overlay_masks(glimpses):
-        bars = bar_widths(glimpse.thumbnail) if mask_overlays else (0, 0)
-        current = _observe(glimpse, clear if mask_overlays else np.ones_like(clear), bars)
+        mask = clear if mask_overlays else None
+        current = _observe(glimpse, mask)
         if previous:
             current.follow(previous)
+            change = current.change
+            if glimpse.passed and _is_smooth(previous, current, usual_change):
+                yield from _guess_between(previous, current)
+            elif glimpse.passed:
+                for between in (_observe(passed, mask) for passed in glimpse.second_look()):
+                    between.follow(previous)
+                    yield (previous := between)
+                current.follow(previous)
+            usual_change = change if change < _TOO_FAST else usual_change
         yield current
         previous = current
+
+
+def _is_smooth(before: Observation, after: Observation, usual_change: float) -> bool:
+    return (
+        after.change < min(_JUMP + usual_change, _TOO_FAST)
+        and abs(after.brightness - before.brightness) < _FLICKER
+        and (before.role is Role.BLANK) == (after.role is Role.BLANK)
+    )
+
+
+def _guess_between(before: Observation, after: Observation) -> Iterator[Observation]:
+    """Share the motion between two frames among the steps from one to the other."""
+    steps = len(after.glimpse.passed) + 1
+    after.step /= steps
+    after.change, after.difference = after.change / steps**0.5, after.difference / steps**0.5
+    for step, (time, _) in enumerate(after.glimpse.passed, 1):
+        detail = before.detail + (after.detail - before.detail) * step / steps
+        yield replace(after, glimpse=Glimpse(time, after.glimpse.thumbnail), detail=detail, guessed=True)
 
 
 def _with_overlay_masks(glimpses: Iterable[Glimpse]) -> Iterator[tuple[Glimpse, np.ndarray]]:
@@ -110,9 +143,12 @@ def _with_overlay_masks(glimpses: Iterable[Glimpse]) -> Iterator[tuple[Glimpse, 
         yield from release(len(waiting))
 
 
-def _observe(glimpse: Glimpse, clear: np.ndarray, bars: tuple[int, int]) -> Observation:
-    pixels, visible = to_ycc(_halve(glimpse.thumbnail)), clear
-    if any(bars):
+def _observe(glimpse: Glimpse, clear: np.ndarray | None) -> Observation:
+    """`clear` (h, w) is 0 under overlays. With None, nothing is masked."""
+    pixels = to_ycc(_halve(glimpse.thumbnail))
+    visible = np.ones(pixels.shape[1:], np.float32) if clear is None else clear
+    bars = (0, 0) if clear is None else bar_widths(glimpse.thumbnail)
+    if clear is not None and any(bars):
         top, left = ((bar + 1) // 2 for bar in bars)
         picture = np.s_[top : clear.shape[0] - top, left : clear.shape[1] - left]
         visible = np.zeros_like(clear)

@@ -88,4 +88,4 @@ class Album:
 
 def _sharpest(observation: Observation) -> np.ndarray:
     glimpse = observation.glimpse
-    return glimpse.thumbnail if glimpse.picture is None else glimpse.picture
+    return glimpse.thumbnail if glimpse.picture is None else glimpse.picture()

@@ -24,6 +24,8 @@ class Frame:
 
     time: float  # seconds since the first frame
     _convert: Callable[[Size | None], np.ndarray]
+    spare: bool = False  # in a draft: no other frame needs it, so a reader in a hurry should pass it over
+    held_back: bool = False  # a spare frame that has not been decoded: cheap to keep, but dear to read
 
     def rgb(self, size: Size | None = None) -> np.ndarray:
         """The upright picture, (height, width, 3) uint8, at `size` or else at the video's own."""

@@ -1,7 +1,9 @@
 """Opening a video file so that FFmpeg reads that file and nothing else, or saying why it cannot."""
 
+import io
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import av
@@ -10,6 +12,7 @@ from av.container import InputContainer
 from vidmixlib.errors import InputError
 from vidmixlib.video.base import MAX_PIXELS, check_size
 
+READ_ERRORS = (av.FFmpegError, OSError)  # the second comes from the disk
 _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg draws these as video
 _NO_OTHER_FILES = {"protocol_whitelist": "none"}  # playlists and concat lists name other files and hosts
 _OWN_STAMPS = {"fflags": "-genpts"}  # PyAV has FFmpeg invent stamps, which are wrong round B-frames
@@ -18,11 +21,21 @@ _DECODER_LIMITS = {"max_pixels": str(MAX_PIXELS)}
 _DRAFT = {"skip_loop_filter": "all", "export_side_data": "film_grain"}
 
 
+class _File(io.FileIO):
+    """Damage can send FFmpeg to an impossible place. Told so by an exception, PyAV prints a traceback."""
+
+    def seek(self, position: int, whence: int = os.SEEK_SET, /) -> int:
+        try:
+            return super().seek(position, whence)
+        except OSError:
+            return -1
+
+
 @contextmanager
 def open_stream(path: Path, draft: bool = False) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     """The file's container and its main video stream, ready to decode."""
     # Given an open file, FFmpeg never reads the name as a URL or a pattern.
-    with path.open("rb") as file:
+    with _File(os.fspath(path)) as file:
         try:
             container = av.open(
                 file,
@@ -32,13 +45,23 @@ def open_stream(path: Path, draft: bool = False) -> Iterator[tuple[InputContaine
                 buffer_size=1 << 18,
                 metadata_errors="replace",
             )
-        except (av.FFmpegError, OSError) as error:
+        except READ_ERRORS as error:
             file.seek(0)
             raise InputError(f"{path}: {_why_unreadable(file.read(64))}") from error
         with container:
             stream = _main_stream(path, container)
-            stream.codec_context.options = _DECODER_LIMITS | (_DRAFT if draft else {})
+            stream.codec_context.options = decoder_options(draft)
             yield container, stream
+
+
+def decoder_options(draft: bool) -> dict[str, str]:
+    return _DECODER_LIMITS | (_DRAFT if draft else {})
+
+
+def packets(container: InputContainer, *streams: av.stream.Stream) -> Iterator[av.Packet]:
+    """The packets of some streams, or of all, without the empty ones that a decoder takes for the end."""
+    with suppress(IndexError):  # PyAV can raise this after the last packet, if a stream appeared midway
+        yield from (packet for packet in container.demux(*streams) if packet.size)
 
 
 def stamps_may_repeat(container: InputContainer) -> bool:

@@ -1,12 +1,14 @@
 """One pass over a stream's packets, which gets past damage and keeps an account of it."""
 
 from collections import deque
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field
 from itertools import chain
 
 import av
 from av.container import InputContainer
+
+from vidmixlib.video.containers import READ_ERRORS, packets
 
 # Containers whose header states the length. For others FFmpeg estimates it from what is there.
 _STATED_LENGTH = ("matroska", "asf", "flv", "mxf", "avi")
@@ -25,8 +27,13 @@ class Decoding:
         self._sent: deque[int] = deque(maxlen=_IN_FLIGHT)  # the latest stamps into the decoder
         self._shown: deque[int | None] = deque(maxlen=3 * _IN_FLIGHT)  # and out of it
 
-    def frames(self) -> Generator[av.VideoFrame, None, None]:
+    def frames(
+        self, holds_back: Callable[[av.Packet], bool] | None = None
+    ) -> Generator[av.VideoFrame, None, None]:
         for packet in chain(self._packets(), [None]):
+            if packet is not None and holds_back and holds_back(packet):
+                self._shown.append(packet.pts)
+                continue
             try:
                 frames = self._stream.decode(packet)
             except av.FFmpegError:
@@ -74,9 +81,7 @@ class Decoding:
         started, index = not self._midway, self._stream.index
         resynchronises, next_byte, skipped = self._container.format.name.startswith("matroska"), 0, False
         try:
-            for packet in self._container.demux():
-                if not packet.size:
-                    continue  # a decoder would take it for the end
+            for packet in packets(self._container):
                 if resynchronises and packet.pos is not None:  # this demuxer jumps over damage silently
                     skipped |= packet.pos > next_byte + _BLOCK_OVERHEAD
                     next_byte = max(packet.pos, next_byte) + packet.size
@@ -87,7 +92,7 @@ class Decoding:
                     if packet.pts is not None and not packet.is_discard:
                         self._sent.append(packet.pts)
                     yield packet
-        except av.FFmpegError:
+        except READ_ERRORS:
             self._damaged = True
 
 

@@ -10,13 +10,15 @@ from pathlib import Path
 from statistics import median
 
 import av
+import numpy as np
 from av.container import InputContainer
 
 from vidmixlib.errors import InputError
-from vidmixlib.video.base import DEFAULT_FPS, MAX_PIXELS, Crop, Frame, Video, check_size, printable
-from vidmixlib.video.containers import open_stream, stamps_may_repeat
+from vidmixlib.video.base import DEFAULT_FPS, MAX_PIXELS, Crop, Frame, Size, Video, check_size, printable
+from vidmixlib.video.containers import READ_ERRORS, decoder_options, open_stream, stamps_may_repeat
 from vidmixlib.video.decoding import Decoding, Losses
 from vidmixlib.video.pictures import Converter, Orientation
+from vidmixlib.video.skimming import HeldBack, Skimmer
 from vidmixlib.video.sound import Soundtrack
 from vidmixlib.video.timing import Clock, PacketIndex
 
@@ -80,9 +82,9 @@ class VideoFile(Video):
             targets = [start - margin for margin in _SEEK_MARGINS if margin < start]
             for target in (*targets, None):
                 with suppress(_SeekMissed):
-                    for time, frame in self._pass(target, start, end, draft, threaded, losses):
-                        yield Frame(time, partial(convert, frame))
-                        start = math.nextafter(time, math.inf)
+                    for frame in self._pass(target, start, end, draft, threaded, convert, losses):
+                        yield frame
+                        start = math.nextafter(frame.time, math.inf)
                     break
             if not losses.stopped_short:
                 break
@@ -97,8 +99,15 @@ class VideoFile(Video):
         return Soundtrack(self.path, self._clock.seconds(self._clock.origin or 0) + time)
 
     def _pass(
-        self, target: float | None, start: float, end: float, draft: bool, threaded: bool, losses: Losses
-    ) -> Generator[tuple[float, av.VideoFrame], None, None]:
+        self,
+        target: float | None,
+        start: float,
+        end: float,
+        draft: bool,
+        threaded: bool,
+        convert: Converter,
+        losses: Losses,
+    ) -> Generator[Frame, None, None]:
         """The frames from `start` to `end`, decoding from the key frame at `target` or else from the top."""
         with open_stream(self.path, draft) as (container, stream):
             stream.thread_type = "AUTO" if threaded else "NONE"
@@ -106,7 +115,10 @@ class VideoFile(Video):
                 self._seek(container, stream, target)
             decoding = Decoding(container, stream, midway=target is not None)
             landed, time = target is None, 0.0
-            for time, frame in self._clock.timed(decoding.frames()):
+            skims = draft and threaded and self._countable and self._clock.origin is not None
+            skimmer = Skimmer(stream, decoder_options(draft)) if skims and Skimmer.suits(stream) else None
+            frames = skimmer.merged(decoding.frames(skimmer.holds_back)) if skimmer else decoding.frames()
+            for time, frame in self._clock.timed(frames):
                 if not landed and (time > start or frame.pts is None or not frame.key_frame):
                     raise _SeekMissed
                 landed, damaged = True, decoding.met_damage()
@@ -114,11 +126,15 @@ class VideoFile(Video):
                     return
                 if damaged and time >= start - (0 if threaded else 1):  # threads can swallow a last error
                     losses.damaged.append(time)
-                if time >= start:
-                    yield time, frame
+                spare = skimmer is not None and skimmer.is_spare(frame)
+                if time >= start and isinstance(frame, av.VideoFrame):
+                    yield Frame(time, partial(convert, frame), spare)
+                elif time >= start and skimmer and isinstance(frame, HeldBack):
+                    yield Frame(time, partial(_decode_late, skimmer, frame, convert), spare, held_back=True)
             if not landed:
                 raise _SeekMissed
             losses.close(decoding, time, self._clock.period)
+            losses.stopped_short |= skimmer is not None and skimmer.leaves_any()
 
     def _seek(self, container: InputContainer, stream: av.VideoStream, target: float) -> None:
         if self._clock.origin is None:
@@ -130,8 +146,12 @@ class VideoFile(Video):
                 container.seek(byte, unsupported_byte_offset=True)
             else:
                 raise _SeekMissed
-        except av.FFmpegError as error:
+        except READ_ERRORS as error:
             raise _SeekMissed from error
+
+
+def _decode_late(skimmer: Skimmer, held: HeldBack, convert: Converter, size: Size | None) -> np.ndarray:
+    return convert(skimmer.decode(held), size)
 
 
 def _measured_rate(frames: list[av.VideoFrame]) -> float | None:

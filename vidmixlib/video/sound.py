@@ -9,7 +9,7 @@ import av
 import numpy as np
 from av.container import InputContainer
 
-from vidmixlib.video.containers import open_stream, stamps_may_repeat
+from vidmixlib.video.containers import READ_ERRORS, open_stream, packets, stamps_may_repeat
 
 SAMPLE_RATE = 48_000
 _LEAD = 0.5  # seconds decoded before the start, for the codec to settle
@@ -48,7 +48,7 @@ def _placed_blocks(path: Path | None, start: float) -> Generator[tuple[int, np.n
         return
     resamplers: dict[tuple[str, str, int], av.AudioResampler] = {}  # broadcasts change layout midway
     place = None
-    with open_stream(path) as (container, _), suppress(av.FFmpegError):
+    with open_stream(path) as (container, _), suppress(*READ_ERRORS):
         for time, frame in _frames(container, start - _LEAD):
             kind = frame.format.name, frame.layout.name, frame.sample_rate
             resampler = resamplers.setdefault(kind, av.AudioResampler("fltp", "stereo", SAMPLE_RATE))
@@ -68,7 +68,7 @@ def _frames(container: InputContainer, start: float) -> Iterator[tuple[float, av
         with suppress(av.FFmpegError):
             container.seek(int(start * av.time_base))
     previous, time, shift = -math.inf, 0.0, 0.0
-    for packet in container.demux(stream):
+    for packet in packets(container, stream):
         if packet.pts is not None:
             stamp = float(packet.pts * packet.time_base)
             if stamp < previous - 0.1:  # joined recordings restart the clock

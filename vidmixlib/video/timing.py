@@ -6,10 +6,14 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import chain, pairwise
 from pathlib import Path
+from typing import TypeVar
 
 import av
 
-from vidmixlib.video.containers import open_stream
+from vidmixlib.video.containers import READ_ERRORS, open_stream, packets
+from vidmixlib.video.skimming import HeldBack
+
+Stamped = TypeVar("Stamped", bound=av.VideoFrame | HeldBack)
 
 _REORDERING = 32  # packets; no frame is stored further than this from its place
 
@@ -25,7 +29,7 @@ class Clock:
     def seconds(self, ticks: int) -> float:
         return ticks * self.tick.numerator / self.tick.denominator
 
-    def timed(self, frames: Iterable[av.VideoFrame]) -> Iterator[tuple[float, av.VideoFrame]]:
+    def timed(self, frames: Iterable[Stamped]) -> Iterator[tuple[float, Stamped]]:
         """Each frame with its time, which always rises. One with no usable stamp follows after a period."""
         origin, offset, time, previous = self.origin, 0.0, -self.period, -math.inf
         for frame, following in pairwise(chain(frames, [None])):
@@ -54,8 +58,8 @@ class PacketIndex:
 
     def count_before(self, time: float) -> int | None:
         """How many packets are shown before `time`; None if their stamps cannot be trusted."""
-        packets = self._up_to(time)
-        return None if packets is None else sum(0 <= shown < time for shown, _ in packets)
+        found = self._up_to(time)
+        return None if found is None else sum(0 <= shown < time for shown, _ in found)
 
     def key_position(self, time: float) -> int | None:
         """The byte at which the last key frame up to `time` begins; None if that is not known."""
@@ -69,12 +73,12 @@ class PacketIndex:
         return self._packets
 
     def _scan(self, reach: float) -> list[tuple[float, int | None]] | None:
-        packets: list[tuple[float, int | None]] = []
+        found: list[tuple[float, int | None]] = []
         beyond, latest = 0, -math.inf
         with open_stream(self.path) as (container, stream):
             try:
-                for packet in container.demux(stream):
-                    if not packet.size or packet.is_discard:
+                for packet in packets(container, stream):
+                    if packet.is_discard:
                         continue
                     if packet.pts is None or self.clock.origin is None:
                         return None
@@ -82,11 +86,11 @@ class PacketIndex:
                     if packet.is_keyframe and shown < latest:
                         return None  # the clock restarted
                     latest = max(latest, shown)
-                    packets.append((shown, packet.pos if packet.is_keyframe else None))
+                    found.append((shown, packet.pos if packet.is_keyframe else None))
                     if (beyond := beyond + (shown >= reach)) > _REORDERING:
                         break
-            except av.FFmpegError:
+            except READ_ERRORS:
                 return None
         # Of two packets with nearly the same stamp, one is never shown or the clock restarted.
-        times = sorted(shown for shown, _ in packets)
-        return packets if all(b - a > self.clock.period / 5 for a, b in pairwise(times)) else None
+        times = sorted(shown for shown, _ in found)
+        return found if all(b - a > self.clock.period / 5 for a, b in pairwise(times)) else None
