@@ -1,4 +1,4 @@
-"""A short home video with its summary, and Chromium to look at them: as a file, and in a running JupyterLab."""
+"""A short home video, its summary, and Chromium to look at them: as a file, and in a running JupyterLab."""
 
 import ast
 import dataclasses

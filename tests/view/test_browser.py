@@ -33,7 +33,7 @@ def register(ui, card, scene):
 
 
 def depth(video, scene, point):
-    """(frames,) how far out a photograph's point truly lies in each frame: 1 is the edge. NaN in other scenes."""
+    """(frames,) how far out a photograph's point lies in each frame: 1 is the edge; NaN in other scenes."""
     truth = video.truth
     seen = (point - truth["x"] - 1j * truth["y"]) * truth["zoom"] * np.exp(-1j * np.radians(truth["angle"]))
     reach = 2 * np.maximum(abs(seen.real) / video.size[0], abs(seen.imag) / video.size[1])
@@ -41,7 +41,7 @@ def depth(video, scene, point):
 
 
 def check_hovering(ui, video, card, scene, spots, margin=0.03, among=True):
-    """Every frame is green or not as the truth says, but for those with the spot within `margin` of an edge."""
+    """Every frame is green or not as the truth says, unless the spot is within `margin` of its edge."""
     ui.page.mouse.move(0, 0)
     to_photograph, split = register(ui, card, scene), 0
     for spot in spots:
@@ -69,7 +69,8 @@ def test_pointing_at_the_timeline_outlines_that_frame_on_its_panorama(ui, video)
         assert ui.ask("browser.row") == wanted
         outline = ui.find(f"{ui.picture(PAN)} .vm-outline").evaluate(
             """rect => {
-                const {x, y} = rect.getBBox(), place = (x, y) => new DOMPoint(x, y).matrixTransform(rect.getScreenCTM());
+                const {x, y} = rect.getBBox();
+                const place = (x, y) => new DOMPoint(x, y).matrixTransform(rect.getScreenCTM());
                 return [place(x, y), place(-x, -y)].map(point => [point.x, point.y]);
             }"""
         )
@@ -106,7 +107,10 @@ def test_a_click_plays_the_marked_frames_from_the_source_and_no_others(ui, video
         """{
             const present = browser.monitor.present.bind(browser.monitor);
             window.played = [];
-            browser.monitor.present = (row, reel) => { played.push([row, Boolean(reel)]); present(row, reel); };
+            browser.monitor.present = (row, reel) => {
+                played.push([row, Boolean(reel)]);
+                present(row, reel);
+            };
         }"""
     )
     ui.page.mouse.click(*ui.at(ui.picture(PAN), 0.15))

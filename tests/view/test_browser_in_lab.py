@@ -41,9 +41,7 @@ def test_names_travel_both_ways(notebook, markup):
     notebook.page.keyboard.press("Enter")
     notebook.until_python(f"summary.scenes()[3].name == {markup!r}")
     notebook.python("widget.rename(0, 'Paris')")
-    notebook.find(
-        ".vm-name",
-    ).get_by_text("Paris").wait_for()
+    notebook.find(".vm-name").get_by_text("Paris").wait_for()
 
 
 def test_a_missing_source_is_named_and_the_previews_play(notebook):

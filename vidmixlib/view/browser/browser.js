@@ -316,7 +316,7 @@ class Album {
 
   get(index) {
     const { bytes, ends, decoded } = this;
-    const picture = decoded.get(index) ?? createImageBitmap(new Blob([bytes.subarray(ends[index - 1], ends[index])]));
+    const picture = decoded.get(index) ?? createImageBitmap(new Blob([bytes.slice(ends[index - 1], ends[index])]));
     decoded.delete(index);
     decoded.set(index, picture);
     if (decoded.size > this.capacity) decoded.delete(decoded.keys().next().value);
@@ -344,11 +344,6 @@ class Pictures {
     context.clip();
     context.imageSmoothingQuality = "medium";
     draw(context, loaded);
-  }
-
-  release(canvas) {
-    this.wanted.delete(canvas);
-    canvas.width = canvas.height = 1;
   }
 
   /** A frame: the nearest preview of its visit or, failing that, its place on the panorama. */
@@ -453,16 +448,16 @@ function arrange(aspects, width, height) {
   return best;
 }
 
+/** A card is { cluster, place, left, top, width, height }. Of many, only those near the view have elements. */
 class Gallery {
   constructor(browser) {
-    Object.assign(this, { browser, film: browser.film, cards: new Map(), size: null });
-    this.element = make("div", "vm-gallery", { role: "listbox", "aria-label": "Scenes" });
+    Object.assign(this, { browser, film: browser.film, cards: new Map(), built: new Set(), size: null });
+    this.sheet = make("div", "vm-sheet", { role: "listbox", "aria-label": "Scenes" });
+    this.element = make("div", "vm-gallery", { tabindex: -1, onscroll: () => this.build() }, this.sheet);
+    if (!this.film.views) this.element.prepend(make("p", "vm-empty", {}, "No scenes: every frame is blank."));
     this.outline = svg("g", {}, svg("rect", { class: "vm-halo" }), svg("rect", { class: "vm-outline" }));
     this.spot = svg("g", {}, svg("path", { class: "vm-spot-halo" }), svg("path", { class: "vm-spot" }));
     this.overlay = svg("svg", { class: "vm-overlay" }, this.outline, this.spot);
-    const inView = (entries) => entries.forEach(({ target, isIntersecting }) => this.paint(target.card, isIntersecting));
-    this.sighting = new IntersectionObserver(inView, { root: this.element, rootMargin: "150px" });
-    browser.signal.addEventListener("abort", () => this.sighting.disconnect());
     browser.watch(this.element, (...size) => {
       this.size = size;
       this.layOut();
@@ -470,21 +465,64 @@ class Gallery {
   }
 
   show(clusters) {
-    const hadFocus = this.element.contains(this.element.getRootNode().activeElement);
-    this.cards = new Map(clusters.map((cluster) => [cluster, this.card(cluster)]));
-    const cards = document.createDocumentFragment();
-    for (const card of this.cards.values()) cards.append(card.element);
-    if (!clusters.length) cards.append(make("p", "vm-empty", {}, "No scenes: every frame is blank."));
-    this.element.replaceChildren(cards);
+    const hadFocus = this.element.matches(":focus-within");
+    if (hadFocus) this.element.focus({ preventScroll: true });
+    this.list = clusters.map((cluster, place) => ({ cluster, place }));
+    this.cards = new Map(this.list.map((card) => [card.cluster, card]));
+    this.stop = this.cards.get(this.browser.selection.cluster) ?? this.list[0];
+    this.built.clear();
+    this.sheet.replaceChildren();
     this.element.scrollTop = 0;
-    this.rename();
     this.layOut();
-    this.rove(this.cards.get(this.browser.selection.cluster) ?? this.cards.get(clusters[0]), hadFocus);
+    this.reveal(this.stop?.cluster);
+    this.rove(this.stop, hadFocus);
   }
 
-  card(cluster) {
+  layOut() {
+    if (!this.size?.[0]) return;
+    const [width, room] = this.size;
+    const narrowest = this.list.length > 8 ? 1 : 0.55; // a caption needs some width
+    const aspects = this.list.map(({ cluster }) => clamp(cluster.width / cluster.height, narrowest, 5));
+    let [place, top] = [0, 0];
+    for (const { shapes, height } of aspects.length ? arrange(aspects, width, room) : []) {
+      let left = shapes.reduce((rest, aspect) => rest - aspect * height - GAP, width + GAP) / 2;
+      for (const aspect of shapes) {
+        const box = { left, top, width: aspect * height, height };
+        for (const name in box) this.list[place][name] = Math.round(box[name]);
+        [place, left] = [place + 1, left + box.width + GAP];
+      }
+      top += height + CAPTION + GAP;
+    }
+    this.sheet.style.height = `${Math.max(0, Math.floor(top - GAP - 1))}px`;
+    this.built.forEach((card) => this.paint(card));
+    this.build();
+  }
+
+  /** Gives elements to the cards near the view, in their order, and takes them from the rest. */
+  build() {
+    if (!this.size?.[0]) return;
+    const [from, to] = [this.element.scrollTop - 100, this.element.scrollTop + this.size[1] + 100];
+    const near = (card) => this.list.length <= 30 || (card.top + card.height + CAPTION > from && card.top < to);
+    const wanted = new Set(this.list.filter((card) => card === this.stop || near(card)));
+    for (const card of this.built) {
+      if (wanted.has(card)) continue;
+      card.element.remove();
+      card.element = card.canvas = card.picture = card.name = null;
+    }
+    let before = null;
+    for (const card of wanted) {
+      if (!card.element) this.sheet.insertBefore(this.create(card), before ? before.nextSibling : this.sheet.firstChild);
+      before = card.element;
+    }
+    this.built = wanted;
+    this.rename();
+    this.browser.refresh();
+  }
+
+  create(card) {
     const { browser, film } = this;
-    const card = { cluster, canvas: make("canvas"), strip: make("canvas", "vm-strip"), name: make("span", "vm-name") };
+    const { cluster } = card;
+    Object.assign(card, { canvas: make("canvas"), name: make("span", "vm-name") });
     const pointed = (event) => {
       const box = card.picture.getBoundingClientRect();
       const { scale, x, y } = fit(cluster.width, cluster.height, box.width, box.height);
@@ -508,18 +546,23 @@ class Gallery {
     }
     for (const tool of tools) tool.tabIndex = -1;
     const caption = make("div", "vm-caption", {}, title, make("span", "vm-tools", {}, ...tools));
+    const visits = cluster.runs.map((run) => `M${film.clock[run[0]]} 0h${film.span(run)}v1h${-film.span(run)}z`);
+    const shape = { class: "vm-strip", viewBox: `0 0 ${film.seconds} 1`, preserveAspectRatio: "none" };
+    const strip = svg("svg", shape, svg("path", { d: visits.join("") }));
     card.element = make("div", "vm-card", {
       role: "option",
-      tabindex: -1,
+      tabindex: card === this.stop ? 0 : -1,
       "aria-selected": false,
+      "aria-posinset": card.place + 1,
+      "aria-setsize": this.list.length,
       "data-index": cluster.index,
       onfocus: () => card.element.matches(":focus-visible") && browser.point(browser.marksOf(cluster)),
-      onblur: () => card.picture.matches(":hover") || browser.point(null),
-    }, card.picture, card.strip, caption);
-    card.element.card = card;
+      onblur: () => card.picture?.matches(":hover") || browser.point(null),
+    }, card.picture, strip, caption);
     card.element.style.setProperty("--scene", browser.colours.get(cluster));
     this.listen(card);
-    return card;
+    this.paint(card);
+    return card.element;
   }
 
   listen(card) {
@@ -538,8 +581,8 @@ class Gallery {
       ArrowRight: arrow(1, 0),
       ArrowUp: arrow(0, -1),
       ArrowDown: arrow(0, 1),
-      Home: () => this.rove(this.element.firstChild.card, true),
-      End: () => this.rove(this.element.lastChild.card, true),
+      Home: () => this.rove(this.list[0], true),
+      End: () => this.rove(this.list.at(-1), true),
       Enter: () => browser.open(cluster),
       F2: () => this.edit(card),
       " ": () => (browser.player.playing ? browser.player.pause() : browser.choose(pointed())),
@@ -547,29 +590,32 @@ class Gallery {
   }
 
   neighbour(card, across, down) {
-    if (across) return (card.element[across > 0 ? "nextSibling" : "previousSibling"] ?? card.element).card;
-    const middle = ({ element }) => element.offsetLeft + element.offsetWidth / 2;
-    const drop = ({ element }) => (element.offsetTop - card.element.offsetTop) * down;
-    const distance = (other) => drop(other) * 1000 + Math.abs(middle(other) - middle(card));
-    const beyond = [...this.cards.values()].filter((other) => drop(other) > 0);
-    return beyond.sort((a, b) => distance(a) - distance(b))[0] ?? card;
+    if (across) return this.list[card.place + across] ?? card;
+    const drop = (other) => (other.top - card.top) * down;
+    const aside = (other) => Math.abs(2 * (other.left - card.left) + other.width - card.width);
+    const beyond = this.list.filter((other) => drop(other) > 0);
+    return beyond.sort((a, b) => drop(a) - drop(b) || aside(a) - aside(b))[0] ?? card;
   }
 
   /** Makes a card the gallery's one stop for the Tab key. */
   rove(card, focus) {
     if (!card) return;
-    if (this.stop) this.stop.element.tabIndex = -1;
-    (this.stop = card).element.tabIndex = 0;
-    if (focus) card.element.focus({ preventScroll: true });
-    this.reveal(card.cluster);
+    if (focus) {
+      this.reveal(card.cluster);
+      this.element.focus({ preventScroll: true }); // the card that had the focus may be about to go
+    }
+    this.stop = card;
+    this.build();
+    for (const each of this.built) each.element.tabIndex = each === card ? 0 : -1;
+    if (focus) card.element?.focus({ preventScroll: true });
   }
 
   /** Scrolls to a card, moving the gallery alone and never the page round it. */
   reveal(cluster) {
-    const card = this.cards.get(cluster)?.element;
-    if (!card || !this.size) return;
-    const lowest = card.offsetTop + card.offsetHeight + GAP - this.element.clientHeight;
-    this.element.scrollTop = clamp(this.element.scrollTop, lowest, card.offsetTop - GAP);
+    const card = this.cards.get(cluster);
+    if (!card?.height) return;
+    const lowest = card.top + card.height + CAPTION - this.size[1];
+    this.element.scrollTop = clamp(this.element.scrollTop, lowest, card.top);
   }
 
   edit(card) {
@@ -590,54 +636,30 @@ class Gallery {
   }
 
   rename() {
-    for (const { cluster, name, element } of this.cards.values()) {
+    for (const { cluster, name, element } of this.built) {
+      if (name.title === this.film.name(cluster)) continue;
       name.textContent = name.title = this.film.name(cluster);
       element.ariaLabel = `${name.title}, ${length(cluster.seconds)}, ${count(cluster.runs.length, "visit")}`;
     }
   }
 
-  layOut() {
-    if (!this.size?.[0]) return;
-    const cards = [...this.cards.values()];
-    const aspects = cards.map(({ cluster }) => clamp(cluster.width / cluster.height, cards.length > 8 ? 1 : 0.55, 5));
-    const width = Math.floor(this.size[0]);
-    const boxes = arrange(aspects, width, this.size[1]).flatMap(({ shapes, height }) => {
-      const widths = shapes.map((aspect) => Math.floor(aspect * height));
-      const slack = widths.reduce((rest, each) => rest - each - GAP, width + GAP) / 2;
-      const margins = (place) => `0 ${place + 1 < widths.length ? 0 : slack}px 0 ${place ? 0 : slack}px`;
-      return widths.map((each, place) => [each, Math.floor(height), margins(place)]);
-    });
-    this.sighting.disconnect(); // observing anew reports every card, so those in view are painted again
-    cards.forEach((card, place) => {
-      card.size = boxes[place].slice(0, 2);
-      card.element.style.margin = boxes[place][2];
-      card.element.style.width = `${card.size[0]}px`;
-      card.element.style.height = `${card.size[1] + CAPTION}px`;
-      this.sighting.observe(card.element);
-    });
-  }
-
-  async paint(card, inView) {
-    const { browser, film } = this;
-    if (!inView) return browser.pictures.release(card.canvas);
-    const strip = surface(card.strip, card.size[0], 4);
-    const scale = card.size[0] / film.seconds;
-    strip.fillStyle = browser.colours.get(card.cluster);
-    for (const run of card.cluster.runs) strip.fillRect(film.clock[run[0]] * scale, 0, Math.max(2, film.span(run) * scale), 4);
-    await browser.pictures.cluster(card.canvas, card.size, card.cluster);
-    card.element.dataset.painted = "";
+  async paint({ cluster, element, canvas, left, top, width, height }) {
+    const box = { left, top, width, height: height + CAPTION };
+    for (const name in box) element.style[name] = `${box[name]}px`;
+    await this.browser.pictures.cluster(canvas, [width, height], cluster);
+    element.dataset.painted = "";
   }
 
   /** Outlines a frame on its panorama, and shows the spot pointed at and the card selected. */
   mark(row, { cluster, spot }, selected) {
-    const chosen = this.cards.get(selected);
+    const chosen = this.cards.get(selected)?.element;
     if (chosen !== this.chosen) {
-      this.chosen?.element.setAttribute("aria-selected", false);
-      (this.chosen = chosen)?.element.setAttribute("aria-selected", true);
+      this.chosen?.setAttribute("aria-selected", false);
+      (this.chosen = chosen)?.setAttribute("aria-selected", true);
     }
     const holder = row === null ? cluster : this.film.clusterAt(this.browser.level, row);
     const card = this.cards.get(holder);
-    if (!card?.size) return this.overlay.remove();
+    if (!card?.element) return this.overlay.remove();
     if (this.overlay.parentNode !== card.picture) card.picture.append(this.overlay);
     this.overlay.setAttribute("viewBox", `0 0 ${holder.width} ${holder.height}`);
     this.outline.style.display = row === null ? "none" : "";
@@ -1425,7 +1447,8 @@ class Browser {
 
   pointAtTime(row, runs) {
     const cluster = this.film.clusterAt(this.level, row);
-    if (cluster !== this.pointed?.cluster) this.gallery.reveal(cluster);
+    clearTimeout(this.rest); // scrolling waits until the pointer rests
+    this.rest = setTimeout(() => this.pointed?.row === row && this.gallery.reveal(cluster), 120);
     this.point({ cluster: this.colours.has(cluster) ? cluster : null, spot: null, runs: runs ?? this.selection.runs, row });
   }
 
@@ -1572,19 +1595,23 @@ function render({ model, el }) {
 
 export default { render };
 
-function fromBase64(text) {
-  const binary = atob(text);
-  const bytes = new Uint8Array(binary.length);
-  for (let index = 0; index < bytes.length; index++) bytes[index] = binary.charCodeAt(index);
-  return bytes;
+/** Bytes held as base64, and decoded only as they are sliced: most pictures are never looked at. */
+function lazyBytes(text) {
+  const slice = (start = 0, stop = text.length) => {
+    const binary = atob(text.slice(Math.floor(start / 3) * 4, Math.ceil(stop / 3) * 4));
+    const bytes = new Uint8Array(binary.length);
+    for (let index = 0; index < bytes.length; index++) bytes[index] = binary.charCodeAt(index);
+    return bytes.subarray(start % 3, (start % 3) + stop - start);
+  };
+  return { slice };
 }
 
 export function mountPage(page) {
   const header = JSON.parse(page.getElementById("header").textContent);
   const buffers = {};
-  for (const script of page.querySelectorAll("script[data-buffer]")) {
-    buffers[script.dataset.buffer] = fromBase64(script.textContent);
-    script.remove();
+  for (const holder of page.querySelectorAll("[data-buffer]")) {
+    buffers[holder.dataset.buffer] = lazyBytes(holder.textContent);
+    holder.remove();
   }
   const root = page.body.appendChild(make("main"));
   const switchTheme = () => {

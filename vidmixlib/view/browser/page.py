@@ -47,8 +47,8 @@ def write_page(summary: Summary, path: PathLike, folder: PathLike | None = None)
     with atomic_path(path) as staged, staged.open("wb") as file:
         file.write(head.encode())
         for name, buffer in buffers.items():
-            opening = f'<script type="text/plain" data-buffer="{name}">'.encode()
-            file.writelines([opening, base64.b64encode(buffer), b"</script>\n"])
+            opening = f'<div hidden data-buffer="{name}">'.encode()
+            file.writelines([opening, base64.b64encode(buffer), b"</div>\n"])
         file.write(f'<script type="module">{script}</script>\n'.encode())
 
 

@@ -82,10 +82,8 @@ class Browser(anywidget.AnyWidget):
 
     @traitlets.validate("frames")
     def _valid_frames(self, proposal: Any) -> list[int]:
-        rows, count = (
-            np.atleast_1d([] if proposal.value is None else proposal.value),
-            len(self.summary.frames),
-        )
+        rows = np.atleast_1d([] if proposal.value is None else proposal.value)
+        count = len(self.summary.frames)
         if rows.dtype == bool and rows.shape == (count,):
             rows = np.flatnonzero(rows)
         if rows.size and (rows.dtype.kind not in "iu" or rows.min() < 0 or rows.max() >= count):
