@@ -5,32 +5,33 @@ import numpy as np
 
 from vidmixlib.foreground.kernels import F, kernel
 
-_MEMORY = (5.0, 10.0)  # seconds, for strays and for restlessness
-_STRAY_GAIN = 3.0  # strays come in clumps, which the spatial prior would take for objects
-_RESTLESS = 0.6  # of the time
-_CLEARANCE = np.ones((7, 7), np.uint8)
+_MEMORY = 10.0  # seconds
+_STIRRING = 0.05  # of the time
+_RESTLESS = 0.6
+_SPREAD = 15  # pixels
+_CLEARANCE = 7
 
 
 class Clutter:
     """Two running rates for each pixel, and what follows from them. All are (H, W)."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
-        self.strays = np.zeros(shape, F)  # how often it looks like foreground with no object near
+        self.strays = np.zeros(shape, F)  # how often it changes with no object near
         self.unrest = np.zeros(shape, F)  # how often it is foreground and changing
-        self.weight = np.zeros(shape, F)  # of stray colours in its background
+        self.earlier = np.zeros(shape, np.uint8)  # what was changed at the last review
+        self.stirring = np.zeros(shape, np.uint8)  # 255 where small changes are only scenery
         self.calm = np.full(shape, 255, np.uint8)  # 0 where it is too restless to be holding an object
 
-    def learn(
-        self, suspect: np.ndarray, changed: np.ndarray, still: np.ndarray, elapsed: float, age: float
-    ) -> None:
+    def learn(self, changed: np.ndarray, still: np.ndarray, elapsed: float, age: float) -> None:
         """Take in one review's masks, `elapsed` seconds after the last, in a model `age` seconds old."""
-        stray_rate = F(min(elapsed / min(_MEMORY[0], age), 1))
-        unrest_rate = F(min(elapsed / min(_MEMORY[1], age + 1), 1))
-        near = cv2.dilate(changed, _CLEARANCE)
-        _follow(self.strays, stray_rate, suspect, near)
-        _follow(self.unrest, unrest_rate, changed & ~still, np.zeros_like(near))
-        # Whole numbers blur several times as fast as floats.
-        self.weight = cv2.blur((self.strays * F(4096)).astype(np.uint16), (9, 9)) * F(_STRAY_GAIN / 4096)
+        near, moving = cv2.dilate(changed | self.earlier, np.ones((_CLEARANCE, _CLEARANCE), np.uint8)), ~still
+        self.earlier = changed
+        _follow(self.strays, F(min(elapsed / min(_MEMORY, age), 1)), moving, near)
+        _follow(
+            self.unrest, F(min(elapsed / min(_MEMORY, age + 1), 1)), changed & moving, np.zeros_like(near)
+        )
+        strays = cv2.blur(cv2.convertScaleAbs(self.strays, alpha=255), (_SPREAD, _SPREAD))
+        self.stirring = cv2.threshold(strays, 255 * _STIRRING, 255, cv2.THRESH_BINARY)[1]
         self.calm = (self.unrest < _RESTLESS).view(np.uint8) * np.uint8(255)
 
 

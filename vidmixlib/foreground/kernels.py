@@ -45,7 +45,7 @@ def rough_log(value: float) -> float:
 
 
 @inline
-def unsigned_range(start: int, stop: int) -> range:
+def span(start: int, stop: int) -> range:
     """Indices that the compiler knows are not negative, as it must to vectorise a loop."""
     return range(np.uint64(start), np.uint64(stop))
 

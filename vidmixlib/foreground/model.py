@@ -20,9 +20,11 @@ ADDITIONS = ("smoothing", "shadows", "ghosts", "lighting", "steadying", "clutter
 _MEMORY = 20.0  # seconds in which the background forgets by a factor of e
 _REVIEW, _UPKEEP = 0.2, 1.0  # seconds between the slower steps
 _TURNS, _TURN_SECONDS = 8, 0.35  # rows take turns to learn: at most this many, at most this far apart
-_YOUTH = 25  # frames for which every row learns; each as many again adds a turn
+_YOUTH = 8  # frames for which every row learns; each as many again adds a turn
 _LOST_SHARE, _LOST_GAIN, _LOST_SECONDS = 0.7, (0.3, 2.0), 2.0
 _SQUARE = np.ones((3, 3), np.uint8)
+_HOLD = 5
+_RAW = 1
 _TICK = 1e-6  # absorbs rounding in sums of frame times
 
 
@@ -59,18 +61,19 @@ class Model:
         if unseen is not None:
             np.copyto(planes, picture, where=unseen)
         shadows = None if "shadows" in self._without else self.shadows.belief
-        evidence = weigh(
-            planes, self.background.state, picture, self.palette.table, self.clutter.weight, shadows
-        )
+        evidence = weigh(planes, self.background.state, picture, self.palette.table, shadows)
         if unseen is not None:
             evidence.log_odds[unseen] = EVEN - NAT // 2
+        unexplained = cv2.medianBlur(evidence.shadow, 3)
+        self.raw = unexplained
+        unexplained = unexplained & ~self.clutter.stirring
         if "smoothing" in self._without:
             self.log_odds, self.mask = evidence.log_odds, spatial.likely(evidence.log_odds)
         else:
-            self.log_odds = spatial.smooth(evidence.log_odds, self.mask)
-            self.mask = spatial.solidify(spatial.likely(self.log_odds))
-        self.changed = self.mask | cv2.medianBlur(evidence.shadow, 3)
-        self.held = cv2.dilate(self.changed, _SQUARE)
+            self.log_odds = spatial.smooth(evidence.log_odds, self.mask, self.clutter.stirring)
+            self.mask = spatial.solidify(spatial.likely(self.log_odds), unexplained)
+        self.changed = self.mask | unexplained
+        self.held = cv2.dilate(self.changed, np.ones((_HOLD, _HOLD), np.uint8))
         if unseen is not None:
             self.held[unseen] = 255
         return planes, evidence
@@ -108,7 +111,7 @@ class Model:
         if "shadows" not in self._without:
             self.shadows.learn(planes, picture, cv2.erode(suspect | evidence.shadow, _SQUARE) & ~still)
         if "clutter" not in self._without:
-            self.clutter.learn(suspect, changed, still, elapsed, self.age)
+            self.clutter.learn(changed | self.raw if _RAW else changed, still, elapsed, self.age)
         parked = self.transfer.stationary(planes, changed, noise, elapsed, absorb_after)
         if parked is not None:
             self.background.install(planes, parked, 1.0)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vidmixlib.foreground.kernels import F, inline
+from vidmixlib.foreground.kernels import F, clip, inline
 from vidmixlib.mixtures.recursive import RecursiveMixture
 
 _LUMA_STEP, _LUMA_CELLS, _CHROMA_STEP, _CHROMA_CELLS = 16, 16, 8, 17
@@ -46,7 +46,7 @@ class Palette:
 
 @inline
 def _index(position: float, cells: int) -> np.int32:
-    return min(max(np.int32(position), np.int32(0)), np.int32(cells - 1))
+    return np.int32(clip(position, F(0), F(cells - 1)))
 
 
 @inline

@@ -37,7 +37,8 @@ def enlarge(image: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 def sharpen(mask: np.ndarray, coarse: np.ndarray, fine: np.ndarray) -> np.ndarray:
     """Double a mask of the RGB picture `coarse`, putting its outline on the edges of `fine`."""
     doubled = np.empty((2 * mask.shape[0], 2 * mask.shape[1]), np.uint8)
-    _sharpen(mask, coarse, fine, doubled, doubled.view(np.uint16))
+    blocks = np.zeros(mask.shape[1] // 8 + 1, np.uint64)  # a row of flags, to be skipped eight at a time
+    _sharpen(mask, coarse, fine, doubled, doubled.view(np.uint16), blocks, blocks.view(np.uint8))
     return doubled
 
 
@@ -49,7 +50,13 @@ def _likeness(coarse: np.ndarray, i: int, j: int, red: float, green: float, blue
 
 @kernel
 def _sharpen(
-    mask: np.ndarray, coarse: np.ndarray, fine: np.ndarray, doubled: np.ndarray, pairs: np.ndarray
+    mask: np.ndarray,
+    coarse: np.ndarray,
+    fine: np.ndarray,
+    doubled: np.ndarray,
+    pairs: np.ndarray,
+    blocks: np.ndarray,
+    mixed: np.ndarray,
 ) -> None:
     """Joint bilateral upsampling: where four cells disagree, each pixel between them joins the most alike."""
     height, width = mask.shape
@@ -57,12 +64,12 @@ def _sharpen(
         for j in range(width):
             pairs[y, j] = mask[y // 2, j] * 257
     for i in range(height - 1):
-        occupied = np.uint8(0)
-        for j in range(width):
-            occupied = np.uint8(occupied | mask[i, j] | mask[i + 1, j])
-        for j in range(width - 1 if occupied else 0):
-            if 0 < mask[i, j] + mask[i, j + 1] + mask[i + 1, j] + mask[i + 1, j + 1] < 4 * 255:
-                for pixel in range(4):
+        for j in range(width - 1):
+            corner = mask[i, j]
+            mixed[j] = (corner ^ mask[i, j + 1]) | (corner ^ mask[i + 1, j]) | (corner ^ mask[i + 1, j + 1])
+        for block in range(len(blocks)):
+            for j in range(8 * block, 8 * block + (8 if blocks[block] else 0)):
+                for pixel in range(4 if mixed[j] else 0):
                     y, x, vote = 2 * i + 1 + pixel // 2, 2 * j + 1 + pixel % 2, F(0)
                     red, green, blue = F(fine[y, x, 0]), F(fine[y, x, 1]), F(fine[y, x, 2])
                     for cell in range(4):

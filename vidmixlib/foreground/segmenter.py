@@ -14,6 +14,7 @@ from vidmixlib.errors import InputError
 from vidmixlib.foreground import saving, scaling
 from vidmixlib.foreground.evidence import EVEN, NAT
 from vidmixlib.foreground.model import ADDITIONS, Model
+from vidmixlib.foreground.opening import most_revisited
 from vidmixlib.foreground.spatial import likely
 from vidmixlib.foreground.steadying import to_background, to_frame
 from vidmixlib.mixtures.recursive import RecursiveMixture
@@ -86,7 +87,7 @@ class Segmenter:
     def prime(self, frames: Iterable[np.ndarray], interval: float) -> None:
         """Start afresh from a sample of the frames about to be applied, taken `interval` seconds apart.
 
-        The model begins at their median and then watches them backwards. Whatever stood in the median is
+        The model begins at the colours that recur most and then watches them backwards. Whatever still stands there is
         found to be a ghost when it is seen to leave, and the model ends in the light of the first frame.
         """
         if not 0 < interval < math.inf:
@@ -97,10 +98,10 @@ class Segmenter:
             raise InputError("there are no frames to start from")
         model = Model(samples[0], self._without)
         steadied = []
-        for rgb in samples[:: len(samples) // 32 + 1]:
+        for rgb in samples:
             model.classify(rgb)
             steadied.append(model.lighting.remove_exposure(to_background(rgb, model.pose)))
-        model = Model(np.sort(np.stack(steadied, -1), kind="stable")[..., len(steadied) // 2], self._without)
+        model = Model(most_revisited(steadied), self._without)
         for rgb in reversed(samples):
             model.learn(*model.classify(rgb), interval, math.inf)
         model.transfer.cusum[:] = 0

@@ -7,10 +7,12 @@ the background's more often than not.
 
 import numpy as np
 
-from vidmixlib.foreground.kernels import F, inline, kernel
+from vidmixlib.foreground.kernels import F, clip, inline, kernel
 
 LEVELS = 20  # steps of darkening between black and unchanged
 HUE_LIMIT = F(8)  # a larger `hue_error` is no shadow
+_RIM = 1.0
+_A0, _A1 = 0.15, 0.15
 _FORGETTING = 0.99  # for each review
 _AGREEMENT = (0.15, 0.3)  # from no sign of a shadow to certainty
 
@@ -24,23 +26,26 @@ class Shadows:
 
     def learn(self, planes: np.ndarray, picture: np.ndarray, passing: np.ndarray) -> None:
         """Take votes from the pixels set in `passing` (H, W), which something moving has just changed."""
-        self.votes = _FORGETTING * self.votes + _vote(planes, picture, passing)
+        self.votes *= _FORGETTING
+        _vote(planes, picture, passing, self.votes)
         signed, sizes = (np.convolve(votes, [0.5, 1, 0.5], "same") for votes in self.votes)
         agreement = signed / (sizes + 100 + 0.03 * sizes.sum())  # thinly supported levels count for little
         # A shadow's rim passes through every level lighter than its core.
-        self.belief = np.maximum.accumulate(np.interp(agreement, _AGREEMENT, (0, 1))).astype(F)
+        own = np.interp(agreement, (_A0, _A0 + _A1), (0, 1))
+        self.belief = np.maximum(own, _RIM * np.maximum.accumulate(own)).astype(F)
+        self.belief[-1] = 0  # what is no darker is no shadow
 
 
 @inline
 def darkening(luma: float, background: float) -> float:
     """The share of the background's brightness that is left."""
-    return (luma + F(1)) / (background + F(1))
+    return (luma + F(1)) / (abs(background) + F(1))
 
 
 @inline
 def level(ratio: float) -> np.uint32:
     """Where a darkening is in `Shadows.belief`."""
-    return np.uint32(min(max(np.int32(min(ratio, F(1)) * F(LEVELS)), np.int32(0)), np.int32(LEVELS)))
+    return np.uint32(np.int32(clip(ratio, F(0), F(1)) * F(LEVELS)))
 
 
 @inline
@@ -52,8 +57,8 @@ def hue_error(cb: float, cr: float, ground_cb: float, ground_cr: float, ratio: f
 
 
 @kernel
-def _vote(planes: np.ndarray, picture: np.ndarray, passing: np.ndarray) -> np.ndarray:
-    votes, luma, ground = np.zeros((2, LEVELS + 1)), planes[0], picture[0]
+def _vote(planes: np.ndarray, picture: np.ndarray, passing: np.ndarray, votes: np.ndarray) -> None:
+    luma, ground = planes[0], picture[0]
     for y in range(1, passing.shape[0] - 1):
         for x in range(1, passing.shape[1] - 1):
             if passing[y, x]:
@@ -70,4 +75,3 @@ def _vote(planes: np.ndarray, picture: np.ndarray, passing: np.ndarray) -> np.nd
                     correlation = (a * c + b * d) / np.sqrt((seen + 10) * (behind + 30))
                     votes[0, level(ratio)] += correlation
                     votes[1, level(ratio)] += abs(correlation)
-    return votes

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from vidmixlib.foreground.kernels import kernel
+from vidmixlib.foreground.kernels import kernel, lesser
 
 Box = tuple[float, ...]  # left, top, right, bottom
 _GRID = 12  # an object's appearance is kept at this many points along each side of its box
@@ -170,8 +170,10 @@ def _best_shift(
                     if 0 <= x < width and 0 <= y < height:
                         error = 0.0 if mask[int(y), int(x)] else _MISMATCH / 2
                         for c in range(3):
-                            error += abs(frame[int(y * down), int(x * along), min(c, last)] - look[i, j, c])
-                        total += look[i, j, 3] * min(error / _MISMATCH, 1.0)
+                            error += abs(
+                                frame[int(y * down), int(x * along), lesser(c, last)] - look[i, j, c]
+                            )
+                        total += look[i, j, 3] * lesser(error / _MISMATCH, 1.0)
                         weight += look[i, j, 3]
             mismatch = total / weight + 0.03 * (dx * dx + dy * dy) / (reach * reach)
             if mismatch < best:

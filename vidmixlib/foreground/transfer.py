@@ -7,13 +7,14 @@ picture has an edge along its outline: the background, and not the frame.
 import cv2
 import numpy as np
 
-from vidmixlib.foreground.kernels import F, kernel
+from vidmixlib.foreground.kernels import F, greater, kernel, lesser
 
 _STILL = 12  # summed change in luma and chroma, in grey levels; more if the camera is noisy
 _DRAIN = 4  # seconds that the CUSUM loses for each second that a pixel differs from its candidate
 _GHOST_RATIO = 1.8  # the background's outline must be this much stronger than the frame's
 _GHOST_PROOF = 0.7  # the summed log ratio that settles it; one review can give at most _GHOST_STEP
 _GHOST_STEP = 0.6
+_DOUBT = 3.0  # pixels of outline that speak for neither side, so that specks prove nothing
 _REACH = 2  # pixels to either side of an outline at which its contrast is taken
 _SQUARE, _MARGIN = np.ones((3, 3), np.uint8), np.ones((5, 5), np.uint8)
 
@@ -29,7 +30,9 @@ class Transfer:
 
     def motion(self, planes: np.ndarray) -> tuple[np.ndarray, float]:
         """How much each neighbourhood has changed since the last call, and how much noise would explain."""
-        change = cv2.blur(_distance(planes, self.snapshot), (3, 3))
+        change = np.empty(self.cusum.shape, np.uint8)
+        _distance(planes, self.snapshot, change)
+        change = cv2.GaussianBlur(change, (3, 3), 0)
         self.snapshot = planes
         sample = np.sort(change[::8, ::8], axis=None)
         return change, max(_STILL, 2.5 * float(sample[len(sample) // 3]))
@@ -38,9 +41,9 @@ class Transfer:
         self, planes: np.ndarray, changed: np.ndarray, tolerance: float, elapsed: float, limit: float
     ) -> np.ndarray | None:
         """The changed pixels that have kept one colour for `limit` seconds, with their margin, if any."""
-        if _accumulate(self.cusum, self.candidate, planes, changed, 2 * tolerance, elapsed) < limit:
+        if _accumulate(self.cusum, self.candidate, planes, changed, 2.0 * tolerance, elapsed) < limit:
             return None
-        ripe = (cv2.dilate((self.cusum >= limit).view(np.uint8), _MARGIN) & changed) > 0
+        ripe = (cv2.dilate((self.cusum >= F(limit)).view(np.uint8), _MARGIN) & changed) > 0
         self.cusum[ripe] = 0
         return ripe
 
@@ -49,23 +52,26 @@ class Transfer:
     ) -> np.ndarray | None:
         """The regions of changed and `still` pixels now proven to be ghosts, with their margin, if any."""
         count, regions = cv2.connectedComponents(cv2.morphologyEx(changed & still, cv2.MORPH_OPEN, _SQUARE))
-        verdicts = _judge_outlines(regions, count, changed, planes, picture)
-        proven = _suspect(self.suspicion, regions, verdicts, changed)
+        outlines, surplus = np.zeros((4, count)), np.zeros(count)
+        _measure_outlines(regions, changed, planes, picture, outlines)
+        seen, behind, open_length, length = outlines
+        log_ratios = np.log((behind + _DOUBT) / (seen + _DOUBT) / _GHOST_RATIO)
+        verdicts = np.minimum(log_ratios, _GHOST_STEP) * (open_length > 0.3 * length)
+        _suspect(self.suspicion, regions, verdicts, changed, surplus, _GHOST_PROOF)
+        proven = surplus > 0
         if not proven.any():
             return None
-        return (cv2.dilate(proven[regions].view(np.uint8), _MARGIN) & cv2.dilate(still, _SQUARE)) > 0
+        return (cv2.dilate(proven[regions].view(np.uint8), _MARGIN) & still) > 0
 
 
 @kernel
-def _distance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    distance = np.empty(first.shape[1:], np.uint8)
+def _distance(first: np.ndarray, second: np.ndarray, distance: np.ndarray) -> None:
     for y in range(distance.shape[0]):
         for x in range(distance.shape[1]):
             total = F(0.5)
             for c in range(3):
                 total += abs(first[c, y, x] - second[c, y, x])
-            distance[y, x] = np.int32(min(total, F(255)))
-    return distance
+            distance[y, x] = np.int32(lesser(total, F(255)))
 
 
 @kernel
@@ -88,60 +94,59 @@ def _accumulate(
                 if changed[y, x] and distance < tolerance:
                     total, step = cusum[y, x] + elapsed, 0.1
                 else:
-                    total = max(cusum[y, x] - _DRAIN * elapsed, 0.0)
+                    total = greater(cusum[y, x] - _DRAIN * elapsed, 0.0)
                     step = 0.0 if total > 0 else 1.0
                 for c in range(3):
                     candidate[c, y, x] += step * (planes[c, y, x] - candidate[c, y, x])
-                cusum[y, x], largest = total, max(largest, cusum.dtype.type(total))
+                cusum[y, x], largest = total, greater(largest, total)
     return largest
 
 
 @kernel
-def _judge_outlines(
-    regions: np.ndarray, count: int, changed: np.ndarray, planes: np.ndarray, picture: np.ndarray
-) -> np.ndarray:
-    """(count,) evidence that each region is a ghost, from where its outline meets unchanged pixels."""
+def _measure_outlines(
+    regions: np.ndarray, changed: np.ndarray, planes: np.ndarray, picture: np.ndarray, outlines: np.ndarray
+) -> None:
+    """Sum four things along each region's outline, into `outlines` (4, regions).
+
+    Where it meets unchanged pixels: the frame's share of the contrast, the background's, and 1. Everywhere: 1.
+    """
     height, width = regions.shape
-    seen, behind, open_length, length = np.zeros(count), np.zeros(count), np.zeros(count), np.zeros(count)
     for y in range(height):
         for x in range(width):
             region = regions[y, x]
             if region == 0:
                 continue
             for dy, dx in ((0, 1), (1, 0), (0, -1), (-1, 0)):
-                if not (0 <= y + dy < height and 0 <= x + dx < width) or regions[y + dy, x + dx]:
+                yo, xo, yi, xi = y + _REACH * dy, x + _REACH * dx, y - dy, x - dx
+                inside = 0 <= yo < height and 0 <= xo < width and 0 <= yi < height and 0 <= xi < width
+                if not inside or regions[y + dy, x + dx]:
                     continue
-                length[region] += 1
-                yo, xo = min(max(y + _REACH * dy, 0), height - 1), min(max(x + _REACH * dx, 0), width - 1)
-                yi, xi = min(max(y - _REACH * dy, 0), height - 1), min(max(x - _REACH * dx, 0), width - 1)
+                outlines[3, region] += 1
                 if changed[yo, xo] == 0:
-                    a = b = 0.0
+                    seen = behind = 0.0
                     for c in range(3):
-                        a += abs(planes[c, yi, xi] - planes[c, yo, xo])
-                        b += abs(picture[c, yi, xi] - picture[c, yo, xo])
-                    seen[region] += a / (a + b + 6)  # bounded, so that one strong edge cannot decide
-                    behind[region] += b / (a + b + 6)
-                    open_length[region] += 1
-    verdicts = np.zeros(count)
-    for region in range(1, count):
-        if open_length[region] > 0.3 * length[region]:
-            log_ratio = np.log((behind[region] + 3) / (seen[region] + 3) / _GHOST_RATIO)
-            verdicts[region] = min(max(log_ratio, -1.0), _GHOST_STEP)
-    return verdicts
+                        seen += abs(planes[c, yi, xi] - planes[c, yo, xo])
+                        behind += abs(picture[c, yi, xi] - picture[c, yo, xo])
+                    outlines[0, region] += seen / (seen + behind + 6)  # so one strong edge cannot decide
+                    outlines[1, region] += behind / (seen + behind + 6)
+                    outlines[2, region] += 1
 
 
 @kernel
 def _suspect(
-    suspicion: np.ndarray, regions: np.ndarray, verdicts: np.ndarray, changed: np.ndarray
-) -> np.ndarray:
-    """Add the verdicts to each pixel's record, and return which regions' records are proof on average."""
-    surplus = np.zeros(len(verdicts))
+    suspicion: np.ndarray,
+    regions: np.ndarray,
+    verdicts: np.ndarray,
+    changed: np.ndarray,
+    surplus: np.ndarray,
+    _GHOST_PROOF,
+) -> None:
+    """Add the verdicts to each pixel's record, and sum by how much each region's records exceed proof."""
     for y in range(regions.shape[0]):
         for x in range(regions.shape[1]):
-            region = regions[y, x]
+            region, record = regions[y, x], suspicion[y, x]
             if region:
-                suspicion[y, x] = max(suspicion[y, x] + verdicts[region], -3.0)
+                suspicion[y, x] = greater(record + verdicts[region], -3.0)
                 surplus[region] += suspicion[y, x] - _GHOST_PROOF
-            else:
-                suspicion[y, x] = suspicion[y, x] * F(0.5) if changed[y, x] else F(0)
-    return surplus > 0
+            elif record:  # a ghost stays suspect while traffic passes over it
+                suspicion[y, x] = lesser(record + 1.0, greater(0.9 * record, 0.0)) if changed[y, x] else 0
