@@ -5,8 +5,8 @@
 //
 //   Film       the summary, and the geometry of frames on panoramas
 //   Pictures   decoding and drawing panoramas and previews
-//   Gallery, Timeline, Moments, Monitor   the four panels
-//   FileFootage, KernelFootage, Player    playback
+//   Gallery, Timeline, Moments, Monitor, Toolbar, Notice   the panels
+//   FileFootage, KernelFootage, Player                     playback
 //   Browser    what is open, pointed at and selected
 
 const GREEN = "#12b76a";
@@ -17,8 +17,13 @@ const JOIN_SECONDS = 0.4; // marked runs that a shake of the camera parted by le
 // ---------------------------------------------------------------------------------------------- helpers
 
 const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
+const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
-const length = (seconds) => (seconds < 59.95 ? `${seconds.toFixed(1)} s` : clock(Math.round(seconds)));
+const holds = ([start, stop], row) => row !== null && row >= start && row < stop;
+
+function length(seconds) {
+  return seconds < 59.95 ? `${seconds.toFixed(seconds < 0.095 ? 2 : 1)} s` : clock(Math.round(seconds));
+}
 
 function clock(seconds, decimals = 0) {
   const ticks = Math.floor(seconds * 10 ** decimals + 1e-3) / 10 ** decimals;
@@ -38,10 +43,8 @@ function floorIndex(sorted, value, low = 0, high = sorted.length) {
   return low;
 }
 
-/** An element. Children that are strings become text, never markup. */
-function make(tag, className, attributes = {}, ...children) {
-  const element = document.createElement(tag);
-  if (className) element.className = className;
+/** Attributes named "on..." are listeners. Children that are strings become text, never markup. */
+function furnish(element, attributes, ...children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
     else element.setAttribute(name, value);
@@ -50,12 +53,9 @@ function make(tag, className, attributes = {}, ...children) {
   return element;
 }
 
-function svg(tag, attributes, ...children) {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  element.append(...children);
-  return element;
-}
+const svg = (tag, ...rest) => furnish(document.createElementNS("http://www.w3.org/2000/svg", tag), ...rest);
+const make = (tag, kind = "", more, ...rest) => furnish(document.createElement(tag), { class: kind, ...more }, ...rest);
+const textButton = (text, onclick, kind = "vm-button") => make("button", kind, { type: "button", onclick }, text);
 
 const ICONS = {
   play: "M5 3.2v9.6L13 8z",
@@ -75,7 +75,7 @@ const ICONS = {
 
 function button(icon, label, onclick, ...text) {
   const picture = svg("svg", { viewBox: "0 0 16 16", "aria-hidden": true }, svg("path", {}));
-  return relabel(make("button", "vm-button", { type: "button", onclick }, picture, ...text), icon, label);
+  return relabel(furnish(textButton("", onclick), {}, picture, ...text), icon, label);
 }
 
 function relabel(element, icon, label) {
@@ -104,6 +104,13 @@ function surface(canvas, width, height) {
 function fit(width, height, boxWidth, boxHeight) {
   const scale = Math.min(boxWidth / width, boxHeight / height);
   return { scale, x: (boxWidth - width * scale) / 2, y: (boxHeight - height * scale) / 2 };
+}
+
+/** Calls `resized([width, height])` at first and on every change, until `signal` aborts. */
+function onResize(element, signal, resized) {
+  const observer = new ResizeObserver(([{ contentRect }]) => resized([contentRect.width, contentRect.height]));
+  observer.observe(element);
+  signal.addEventListener("abort", () => observer.disconnect());
 }
 
 /** Calls the handler named by a key's value, and then keeps the key from the page round the browser. */
@@ -157,7 +164,7 @@ class Film {
   videoAt = (row) => this.videos[floorIndex(this.firstRows, row)];
   rowAt = (seconds) => floorIndex(this.clock, seconds, 0, this.rows);
   span = ([start, stop]) => this.clock[stop] - this.clock[start];
-  total = (runs) => runs.reduce((sum, run) => sum + this.span(run), 0);
+  total = (runs) => sum(runs.map(this.span));
   label = (level, view) => this.hierarchy[level * this.views + view];
   ancestor = (cluster, level) => this.clusters(level)[this.label(level, cluster.views[0])];
   clusterAt = (level, row) => (this.view[row] < 0 ? null : this.clusters(level)[this.label(level, this.view[row])]);
@@ -174,9 +181,7 @@ class Film {
       cluster.key = `${cluster.views[0]}:${cluster.views.length}`;
       cluster.runs = this.joined(cluster.runs, 0);
       cluster.seconds = this.total(cluster.runs);
-      cluster.parts = this.parts[cluster.key].map(([scene, left, top, width, height, x, y]) => {
-        return { scene, left, top, width, height, x, y };
-      });
+      cluster.parts = this.parts[cluster.key];
       cluster.width = Math.max(...cluster.parts.map((part) => part.x + part.width));
       cluster.height = Math.max(...cluster.parts.map((part) => part.y + part.height));
     }
@@ -243,11 +248,8 @@ class Film {
 
   /** The frames that show a point of a cluster's panorama, and the one to preview: the best centred on it. */
   showing(cluster, pointX, pointY) {
-    const inside = (part) => {
-      const [across, down] = [pointX - part.x, pointY - part.y];
-      return across >= 0 && across <= part.width && down >= 0 && down <= part.height;
-    };
-    const part = cluster.parts.find(inside);
+    const within = (value, start, extent) => value >= start && value <= start + extent;
+    const part = cluster.parts.find(({ x, y, width, height }) => within(pointX, x, width) && within(pointY, y, height));
     const found = { runs: [], row: null };
     if (!part) return found;
     const { x, y, cos, sin, previewRows } = this;
@@ -298,9 +300,9 @@ class Film {
   /** The index of the stored preview nearest in time that is of the same visit, or -1. */
   previewNear(row) {
     const scene = this.clusterAt(this.defaultLevel, row);
-    const [start, stop] = scene?.runs.find((run) => row < run[1]) ?? [row, row + 1];
+    const visit = scene?.runs.find((run) => row < run[1]) ?? [row, row + 1];
     const before = floorIndex(this.previewRows, row);
-    const near = [before, before + 1].filter((at) => this.previewRows[at] >= start && this.previewRows[at] < stop);
+    const near = [before, before + 1].filter((at) => holds(visit, this.previewRows[at]));
     near.sort((a, b) => Math.abs(this.previewRows[a] - row) - Math.abs(this.previewRows[b] - row));
     return near[0] ?? -1;
   }
@@ -399,7 +401,7 @@ class Pictures {
   /** The area of a cluster's panorama that its frames saw, from a sample of them. */
   coverage(cluster) {
     const area = new Path2D();
-    const step = Math.ceil(cluster.runs.reduce((sum, [start, stop]) => sum + stop - start, 0) / 60);
+    const step = Math.ceil(sum(cluster.runs.map(([start, stop]) => stop - start)) / 60);
     for (const [start, stop] of cluster.runs) {
       for (let next = start; next < stop + step - 1; next += step) {
         const [row, frame] = [Math.min(next, stop - 1), new Path2D()];
@@ -416,36 +418,26 @@ class Pictures {
 const GAP = 12;
 const CAPTION = 32;
 
-/** Pictures of these shapes, in order, in `number` rows of about equal length that each fill `width`. */
-function justify(aspects, width, number) {
-  const share = aspects.reduce((sum, aspect) => sum + aspect, 0) / number;
+/** Pictures of these shapes, in order, in rows that fill `width` and are about `target` high. */
+function justify(aspects, width, target) {
+  const height = (shapes) => (width - GAP * (shapes.length - 1)) / sum(shapes);
   const rows = [];
-  let edge = 0;
   for (const aspect of aspects) {
-    (rows[Math.floor((edge + aspect / 2) / share)] ??= []).push(aspect);
-    edge += aspect;
+    const row = rows.at(-1);
+    if (row && height(row) * height([...row, aspect]) > target ** 2) row.push(aspect);
+    else rows.push([aspect]);
   }
-  return rows.filter(Boolean).map((shapes) => {
-    return { shapes, height: (width - GAP * (shapes.length - 1)) / shapes.reduce((sum, aspect) => sum + aspect) };
-  });
+  const tallest = (shapes) => (shapes === rows.at(-1) ? 1.15 : 1.5) * target; // the last row may be short
+  return rows.map((shapes) => ({ shapes, height: Math.min(height(shapes), tallest(shapes)) }));
 }
 
-/** The rows that show the pictures largest within the room; if those are too small, rows to scroll. */
-function arrange(aspects, width, height) {
-  const smallest = clamp(width / 7, 84, 112);
-  const many = Math.ceil(aspects.reduce((sum, aspect) => sum + aspect * smallest + GAP, 0) / width);
-  let [best, bestScore] = [justify(aspects, width, many), aspects.length * Math.log(0.75 * smallest)];
-  for (let number = 1; number <= Math.min(aspects.length, height / smallest); number++) {
-    const rows = justify(aspects, width, number);
-    let [room, score] = [height + GAP - rows.length * (CAPTION + GAP), 0];
-    rows.toSorted((a, b) => a.height - b.height).forEach((row, done) => {
-      const full = row.height;
-      room -= row.height = Math.min(full, room / (rows.length - done));
-      score += row.shapes.length * Math.log(row.height * Math.sqrt(row.height / full)); // short rows look ragged
-    });
-    if (score > bestScore) [best, bestScore] = [rows, score];
+/** The tallest rows that fit in the room; if those would be too small, rows to scroll. */
+function arrange(aspects, width, room) {
+  for (let target = Math.min(room, Math.sqrt((width * room) / sum(aspects))); target > 84; target *= 0.98) {
+    const rows = justify(aspects, width, target);
+    if (sum(rows.map((row) => row.height + CAPTION + GAP)) <= room + GAP) return rows;
   }
-  return best;
+  return justify(aspects, width, clamp(width / 7, 84, 112));
 }
 
 /** A card is { cluster, place, left, top, width, height }. Of many, only those near the view have elements. */
@@ -458,7 +450,7 @@ class Gallery {
     this.outline = svg("g", {}, svg("rect", { class: "vm-halo" }), svg("rect", { class: "vm-outline" }));
     this.spot = svg("g", {}, svg("path", { class: "vm-spot-halo" }), svg("path", { class: "vm-spot" }));
     this.overlay = svg("svg", { class: "vm-overlay" }, this.outline, this.spot);
-    browser.watch(this.element, (...size) => {
+    onResize(this.element, browser.signal, (size) => {
       this.size = size;
       this.layOut();
     });
@@ -484,8 +476,8 @@ class Gallery {
     const narrowest = this.list.length > 8 ? 1 : 0.55; // a caption needs some width
     const aspects = this.list.map(({ cluster }) => clamp(cluster.width / cluster.height, narrowest, 5));
     let [place, top] = [0, 0];
-    for (const { shapes, height } of aspects.length ? arrange(aspects, width, room) : []) {
-      let left = shapes.reduce((rest, aspect) => rest - aspect * height - GAP, width + GAP) / 2;
+    for (const { shapes, height } of arrange(aspects, width, room)) {
+      let left = 0;
       for (const aspect of shapes) {
         const box = { left, top, width: aspect * height, height };
         for (const name in box) this.list[place][name] = Math.round(box[name]);
@@ -511,7 +503,8 @@ class Gallery {
     }
     let before = null;
     for (const card of wanted) {
-      if (!card.element) this.sheet.insertBefore(this.create(card), before ? before.nextSibling : this.sheet.firstChild);
+      const following = before ? before.nextSibling : this.sheet.firstChild;
+      if (!card.element) this.sheet.insertBefore(this.create(card), following);
       before = card.element;
     }
     this.built = wanted;
@@ -689,7 +682,7 @@ class Timeline {
     this.band = make("canvas");
     this.needle = make("div", "vm-needle");
     this.axis = make("div", "vm-axis", { "aria-hidden": true });
-    this.whole = make("button", "vm-button vm-whole", { type: "button", onclick: () => this.zoom(0, 0) }, "Show all");
+    this.whole = textButton("Show all", () => this.zoom(0, 0), "vm-button vm-whole");
     this.track = make("div", "vm-track", {
       role: "slider",
       tabindex: 0,
@@ -706,7 +699,7 @@ class Timeline {
     }, this.canvas, this.needle);
     this.track.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
     this.element = make("div", "vm-timeline", {}, this.track, this.axis, this.whole);
-    browser.watch(this.track, (width) => {
+    onResize(this.track, browser.signal, ([width]) => {
       this.width = width;
       this.redraw();
       browser.refresh();
@@ -747,7 +740,7 @@ class Timeline {
   press(event) {
     if (event.button) return;
     this.track.setPointerCapture(event.pointerId);
-    this.drag = { x: event.clientX, row: this.film.rowAt(this.under(event)), runs: null };
+    this.drag = { x: event.clientX, row: this.film.rowAt(this.under(event)) };
   }
 
   move(event) {
@@ -795,11 +788,12 @@ class Timeline {
     if (!width) return;
     const context = surface(this.band, width, BAND);
     const columns = this.band.width;
-    const at = (column) => film.clusterAt(browser.level, film.rowAt(this.secondsAt(((column + 0.5) * width) / columns)));
+    const pixel = width / columns;
+    const at = (column) => film.clusterAt(browser.level, film.rowAt(this.secondsAt((column + 0.5) * pixel)));
     for (let start = 0, stop = 1; start < columns; start = stop++) {
       const cluster = at(start);
       while (stop < columns && at(stop) === cluster) stop++;
-      if (cluster) this.block(context, cluster, (start * width) / columns, (stop * width) / columns, 0);
+      if (cluster) this.block(context, cluster, start * pixel, stop * pixel, 0);
     }
     this.whole.hidden = this.to - this.from >= film.seconds;
     this.axis.replaceChildren(...this.ticks());
@@ -913,22 +907,22 @@ class Moments {
 
   mark(row, { runs, spot }) {
     if (runs !== this.runs) this.fill(runs, spot);
-    this.stretches.slice(0, MOST_MOMENTS).forEach(([start, stop], place) => {
-      this.items[place].classList.toggle("vm-current", row !== null && row >= start && row < stop);
-    });
+    this.items.forEach((item, place) => item.classList.toggle("vm-current", holds(this.stretches[place] ?? [], row)));
   }
 
   fill(runs, spot) {
     const { film } = this;
     const stretches = (this.stretches = film.joined((this.runs = runs)));
-    this.heading.hidden = this.list.hidden = !(this.hints.hidden = Boolean(runs.length || spot));
+    this.hints.hidden = Boolean(runs.length || spot);
+    this.heading.hidden = this.list.hidden = !this.hints.hidden;
     this.list.classList.toggle("vm-few", stretches.length <= 2);
     const found = `${length(film.total(runs))} in ${count(stretches.length, "clip")}`;
-    setText(this.heading, !spot ? `Marked: ${found}` : runs.length ? `This spot: ${found}` : "No frame shows this spot");
+    setText(this.heading, runs.length ? `${spot ? "This spot" : "Marked"}: ${found}` : "No frame shows this spot");
     setText(this.more, stretches.length > MOST_MOMENTS ? `and ${stretches.length - MOST_MOMENTS} more` : "");
     this.items.forEach((item, place) => {
       const stretch = stretches[place];
-      if ((item.hidden = !stretch)) return;
+      item.hidden = !stretch;
+      if (!stretch) return;
       const [canvas, caption] = item.children;
       const middle = (stretch[0] + stretch[1]) >> 1;
       const row = film.previewRows[film.previewNear(middle)] ?? middle;
@@ -949,7 +943,8 @@ class Monitor {
     this.screen = make("div", "vm-screen", { onclick: () => browser.toggle() }, this.moving, this.still);
     this.playButton = button("play", "Play (Space)", () => browser.toggle());
     this.playButton.classList.add("vm-primary");
-    this.skips = [button("back", "Previous clip (,)", () => player.skip(-1)), button("forward", "Next clip (.)", () => player.skip(1))];
+    this.back = button("back", "Previous clip (,)", () => player.skip(-1));
+    this.forward = button("forward", "Next clip (.)", () => player.skip(1));
     const sound = button("mute", "Turn sound on", () => {
       footage.setMuted(!footage.muted);
       relabel(sound, ...(footage.muted ? ["mute", "Turn sound on"] : ["sound", "Turn sound off"]));
@@ -959,12 +954,12 @@ class Monitor {
     enlarge.hidden = !document.fullscreenEnabled;
     [this.time, this.place] = [make("b"), make("span")];
     const readout = make("span", "vm-readout", {}, this.time, this.place);
-    const controls = make("div", "vm-controls", {}, this.skips[0], this.playButton, this.skips[1], readout, sound, enlarge);
+    const controls = make("div", "vm-controls", {}, this.back, this.playButton, this.forward, readout, sound, enlarge);
     this.element = make("div", "vm-monitor", {}, this.screen, controls);
     const [width, height] = this.film.videos[0].size;
     this.screen.style.aspectRatio = clamp(width / height, 1.1, 2);
     browser.signal.addEventListener("abort", () => clearTimeout(this.rest));
-    browser.watch(this.screen, (...size) => {
+    onResize(this.screen, browser.signal, (size) => {
       Object.assign(this, { size, stillRow: null });
       browser.refresh();
     });
@@ -985,7 +980,7 @@ class Monitor {
     this.screen.classList.toggle("vm-waiting", player.waiting);
     if (stillRow !== null && stillRow !== this.stillRow && this.size?.[0]) this.showStill(stillRow);
     relabel(this.playButton, ...(player.playing ? ["pause", "Pause (Space)"] : ["play", "Play (Space)"]));
-    for (const skip of this.skips) skip.disabled = player.queue.length < 2;
+    this.back.disabled = this.forward.disabled = player.queue.length < 2;
 
     const row = (player.playing ? player.row : null) ?? stillRow ?? player.row;
     const [video, cluster] = [film.videoAt(row), film.clusterAt(browser.level, row)];
@@ -1004,6 +999,103 @@ class Monitor {
       const reel = await footage.peek?.(row, wanted);
       if (reel && wanted()) pictures.footage(this.still, this.size, reel.element, reel.crop);
     }, 150);
+  }
+}
+
+// ----------------------------------------------------------------------------------- Toolbar and Notice
+
+const KEYS = [
+  ["← ↑ → ↓", "Move between panoramas, or along the timeline"],
+  ["Shift + arrows", "Move the spot on a panorama; step one frame"],
+  ["Space", "Play or pause the marked frames"],
+  [", and .", "Previous and next clip"],
+  ["Enter", "Open a scene into its parts"],
+  ["Backspace", "Go back up"],
+  ["[ and ]", "Fewer or more clusters"],
+  ["S", "Skim"],
+  ["F2", "Rename"],
+  ["+ − 0", "Zoom the timeline; so does Ctrl + wheel"],
+  ["Esc", "Stop, and clear the selection"],
+];
+
+class Toolbar {
+  constructor(browser) {
+    const { film } = (this.browser = browser);
+    const oninput = () => browser.setLevel(film.levels - 1 - this.slider.value);
+    this.slider = make("input", "", { type: "range", min: 0, max: film.levels - 1, "aria-label": "Level", oninput });
+    this.slider.disabled = film.levels < 2;
+    this.tally = make("output");
+    this.crumbs = make("nav", "vm-crumbs", { "aria-label": "Breadcrumb" });
+    this.facts = make("span", "vm-facts", {}, `${length(film.seconds)} · ${count(film.rows, "frame")}`);
+    const rows = KEYS.flatMap(([keys, effect]) => [make("dt", "", {}, keys), make("dd", "", {}, effect)]);
+    this.help = make("dl", "vm-help", { hidden: "" }, ...rows);
+    this.element = make("header", "vm-toolbar", {},
+      make("div", "vm-heading", {}, this.crumbs, this.facts),
+      make("label", "vm-level", { title: "Fewer or more clusters ([ and ])" }, "Level", this.slider, this.tally),
+      make("div", "vm-actions", {},
+        button("skim", "Skim a few seconds of every scene (S)", () => browser.skim(), "Skim"),
+        button("save", "Export the scenes and their names as CSV", () => exportVisits(film, browser.level)),
+        ...(browser.host.tools ?? []),
+        button("help", "Keys (?)", () => this.toggleHelp()),
+      ),
+      this.help,
+    );
+  }
+
+  toggleHelp() {
+    this.help.hidden = !this.help.hidden;
+  }
+
+  update() {
+    const { film, level, path, shown } = this.browser;
+    const noun = level > film.defaultLevel ? "group" : level < film.defaultLevel ? "part" : "scene";
+    this.slider.value = film.levels - 1 - level;
+    this.tally.value = this.slider.ariaValueText = count(shown.length, noun);
+    this.facts.hidden = path.length > 0;
+    const crumb = (name, depth) => depth === path.length
+      ? make("span", "", { title: name, "aria-current": "location" }, name)
+      : furnish(textButton(name, () => this.browser.climb(depth), ""), { title: name });
+    this.crumbs.replaceChildren(...[film.title, ...path.map((cluster) => film.name(cluster))].map(crumb));
+  }
+}
+
+function exportVisits(film, level) {
+  // A spreadsheet would run a cell that starts like a formula.
+  const cell = (text) => `"${text.replace(/^\s*[=+\-@]|^[\t\r]/, "'$&").replaceAll('"', '""')}"`;
+  const lines = film.clusters(level).flatMap((cluster) => cluster.runs.map((run) => {
+    const [video, start] = [film.videoAt(run[0]), film.time[run[0]]];
+    const times = [start, start + film.span(run)].map((seconds) => seconds.toFixed(3));
+    return [cluster.index, cell(film.name(cluster)), cell(video.name), ...times].join();
+  }));
+  const text = ["\ufeffscene,name,video,start,end", ...lines, ""].join("\r\n");
+  const href = URL.createObjectURL(new Blob([text], { type: "text/csv" }));
+  make("a", "", { href, download: "visits.csv" }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60000);
+}
+
+/** Says what went wrong, and offers a file picker if `locate(file)` can put it right. */
+class Notice {
+  element = make("div", "vm-notice", { role: "alert", hidden: "" });
+
+  show(message, locate) {
+    this.element.hidden = false;
+    if (this.element.firstChild?.textContent === message) return;
+    this.element.replaceChildren(make("span", "", {}, message));
+    const onchange = () => picker.files[0] && locate(picker.files[0]);
+    const picker = make("input", "", { type: "file", hidden: "", onchange });
+    if (locate) this.element.append(picker, textButton("Locate it…", () => picker.click()));
+  }
+
+  /** Resolves to the reel being loaded, or to null with the reason on show. */
+  async report(loading) {
+    try {
+      const reel = await loading;
+      this.element.hidden = true;
+      return reel;
+    } catch ({ message, locate }) {
+      this.show(`${message} Showing stored previews instead.`, locate);
+      return null;
+    }
   }
 }
 
@@ -1050,8 +1142,8 @@ class FileFootage {
   longestReel = Infinity;
   muted = true;
 
-  constructor(film, report) {
-    Object.assign(this, { film, report, elements: new Map() });
+  constructor({ film, notice }) {
+    Object.assign(this, { film, notice, elements: new Map() });
   }
 
   setMuted(muted) {
@@ -1100,7 +1192,7 @@ class FileFootage {
 
   /** A reel that stands at a row, if that is still `wanted()` once the file is open. */
   async peek(row, wanted) {
-    const reel = await this.report(this.reel([row]));
+    const reel = await this.notice.report(this.reel([row]));
     return reel && wanted() && (await seek(this.film, reel, row)) === "seeked" ? reel : null;
   }
 }
@@ -1112,7 +1204,7 @@ class KernelFootage {
   longestReel = 3;
   static PATIENCE = 20000; // milliseconds
 
-  constructor(film, model, signal) {
+  constructor({ film, signal }, model) {
     Object.assign(this, { film, model, waiting: new Map() });
     this.kind = make("video").canPlayType('video/mp4; codecs="avc1.64001f"') ? "mp4" : "webm";
     const receive = (message, buffers) => this.waiting.get(message.id)?.({ ...message, clip: buffers?.[0] });
@@ -1178,12 +1270,12 @@ class Player {
     this.pause();
     if (!queue.length) return;
     const { signal } = (this.session = new AbortController());
-    const { footage, report } = this.browser;
+    const { footage, notice } = this.browser;
     const pieces = this.pieces((this.queue = queue), from);
     const failed = new Set(); // videos not worth asking for again in this sitting
     const load = async (run) => {
       if (!run || failed.has(this.film.videoAt(run[0]))) return null;
-      const reel = await report(footage.reel(run));
+      const reel = await notice.report(footage.reel(run));
       if (!reel) failed.add(this.film.videoAt(run[0]));
       return reel;
     };
@@ -1207,7 +1299,7 @@ class Player {
   /** The queue from a row onwards, cut into runs that each fit on a reel. */
   pieces(queue, from) {
     const { film } = this;
-    const first = queue.findIndex(([start, stop]) => from >= start && from < stop);
+    const first = queue.findIndex((run) => holds(run, from));
     const pieces = [];
     for (let place = first; place < queue.length; place++) {
       for (let start = place === first ? from : queue[place][0], stop; start < queue[place][1]; start = stop) {
@@ -1234,7 +1326,7 @@ class Player {
     const done = new AbortController();
     const onFrame = (_, { mediaTime }) => {
       const row = film.rowAt(mediaTime - offset + 0.004);
-      if (row >= start && row < stop) this.present(row, reel);
+      if (holds([start, stop], row)) this.present(row, reel);
       if (row >= stop - 1 && element.currentTime >= mediaTime - 0.2) done.abort();
       else request = element.requestVideoFrameCallback(onFrame);
     };
@@ -1265,19 +1357,6 @@ class Player {
 // ---------------------------------------------------------------------------------------------- Browser
 
 const NOTHING = Object.freeze({ cluster: null, spot: null, runs: [], row: null });
-const KEYS = [
-  ["← ↑ → ↓", "Move between panoramas, or along the timeline"],
-  ["Shift + arrows", "Move the spot on a panorama; step one frame"],
-  ["Space", "Play or pause the marked frames"],
-  [", and .", "Previous and next clip"],
-  ["Enter", "Open a scene into its parts"],
-  ["Backspace", "Go back up"],
-  ["[ and ]", "Fewer or more clusters"],
-  ["S", "Skim"],
-  ["F2", "Rename"],
-  ["+ − 0", "Zoom the timeline; so does Ctrl + wheel"],
-  ["Esc", "Stop, and clear the selection"],
-];
 
 /**
  * *Marks* are { cluster, spot, runs, row }: what is pointed at or selected, its frames and the one to preview.
@@ -1290,85 +1369,38 @@ class Browser {
     Object.assign(this, { root, film, host, signal: life.signal, close: () => life.abort() });
     Object.assign(this, { level: film.defaultLevel, path: [], pointed: null, selection: NOTHING, row: null });
     this.pictures = new Pictures(film, buffers);
+    this.notice = new Notice();
     this.footage = host.footage(this);
     this.player = new Player(this);
+    this.toolbar = new Toolbar(this);
     this.gallery = new Gallery(this);
     this.timeline = new Timeline(this);
     this.moments = new Moments(this);
     this.monitor = new Monitor(this);
-    this.notice = make("div", "vm-notice", { role: "alert", hidden: "" });
-    const problems = film.problems.map((line) => make("div", "vm-notice", {}, `Not read: ${line}`));
-    const side = make("div", "vm-side", {}, this.monitor.element, this.notice, this.moments.element);
-    const notices = make("div", "vm-notices", {}, ...problems);
-    root.append(make("div", "vm-layout", {}, this.toolbar(), notices, this.gallery.element, side, this.timeline.element));
+    root.append(make("div", "vm-layout", {},
+      this.toolbar.element,
+      make("div", "vm-notices", {}, ...film.problems.map((line) => make("div", "vm-notice", {}, `Not read: ${line}`))),
+      this.gallery.element,
+      make("div", "vm-side", {}, this.monitor.element, this.notice.element, this.moments.element),
+      this.timeline.element,
+    ));
     root.classList.add("vm-browser");
     Object.assign(root, { tabIndex: -1, browser: this });
     root.dataset.lmSuppressShortcuts = true; // or JupyterLab would act on the same keys
     onKeys(root, {
       " ": (event) => !event.target.matches("button") && this.toggle(),
       Backspace: () => this.climb(this.path.length - 1),
-      Escape: () => (this.help.hidden ? this.select(NOTHING) : void (this.help.hidden = true)),
+      Escape: () => (this.toolbar.help.hidden ? this.select(NOTHING) : this.toolbar.toggleHelp()),
       "[": () => this.setLevel(this.level + 1),
       "]": () => this.setLevel(this.level - 1),
       ",": () => this.player.skip(-1),
       ".": () => this.player.skip(1),
       s: () => this.skim(),
       S: () => this.skim(),
-      "?": () => void (this.help.hidden = !this.help.hidden),
+      "?": () => this.toolbar.toggleHelp(),
     });
     this.signal.addEventListener("abort", () => clearTimeout(this.delay));
     this.show();
-  }
-
-  toolbar() {
-    const { film } = this;
-    this.crumbs = make("nav", "vm-crumbs", { "aria-label": "Breadcrumb" });
-    const oninput = () => this.setLevel(film.levels - 1 - this.slider.value);
-    this.slider = make("input", "", { type: "range", min: 0, max: film.levels - 1, "aria-label": "Level", oninput });
-    this.slider.disabled = film.levels < 2;
-    this.tally = make("output");
-    const rows = KEYS.flatMap(([keys, effect]) => [make("dt", "", {}, keys), make("dd", "", {}, effect)]);
-    this.help = make("dl", "vm-help", { hidden: "" }, ...rows);
-    const facts = `${length(film.seconds)} · ${count(film.rows, "frame")}`;
-    return make("header", "vm-toolbar", {},
-      make("div", "vm-heading", {}, this.crumbs, (this.facts = make("span", "vm-facts", {}, facts))),
-      make("label", "vm-level", { title: "Fewer or more clusters ([ and ])" }, "Level", this.slider, this.tally),
-      make("div", "vm-actions", {},
-        button("skim", "Skim a few seconds of every scene (S)", () => this.skim(), "Skim"),
-        button("save", "Export the scenes and their names as CSV", () => this.exportScenes()),
-        ...(this.host.tools ?? []),
-        button("help", "Keys (?)", () => (this.help.hidden = !this.help.hidden)),
-      ),
-      this.help,
-    );
-  }
-
-  /** Calls `resized(width, height)` at first and on every change, until the browser closes. */
-  watch(element, resized) {
-    const observer = new ResizeObserver(([{ contentRect }]) => resized(contentRect.width, contentRect.height));
-    observer.observe(element);
-    this.signal.addEventListener("abort", () => observer.disconnect());
-  }
-
-  /** Resolves to the reel, or to null with the reason on show. */
-  report = async (loading) => {
-    try {
-      const reel = await loading;
-      this.notice.hidden = true;
-      return reel;
-    } catch ({ message, locate }) {
-      this.complain(`${message} Showing stored previews instead.`, locate);
-      return null;
-    }
-  };
-
-  complain(message, locate) {
-    this.notice.hidden = false;
-    if (this.notice.firstChild?.textContent === message) return;
-    this.notice.replaceChildren(make("span", "", {}, message));
-    if (!locate) return;
-    const picker = make("input", "", { type: "file", hidden: "", onchange: () => picker.files[0] && locate(picker.files[0]) });
-    this.notice.append(picker, make("button", "vm-button", { type: "button", onclick: () => picker.click() }, "Locate it…"));
   }
 
   // ---- what is open
@@ -1378,30 +1410,19 @@ class Browser {
     const { film, level, path } = this;
     this.shown = path.length ? film.relatives(path.at(-1), level) : film.clusters(level);
     this.colours = new Map(this.shown.map((cluster, place) => [cluster, film.colours[place % film.colours.length]]));
-    const noun = level > film.defaultLevel ? "group" : level < film.defaultLevel ? "part" : "scene";
-    this.slider.value = film.levels - 1 - level;
-    this.tally.value = this.slider.ariaValueText = count(this.shown.length, noun);
-    this.facts.hidden = path.length > 0;
     this.pointed = null;
     this.poster = this.shown.length ? this.marksOf(this.shown[0]).row : 0;
     this.gallery.show(this.shown);
     this.timeline.redraw();
-    this.writeCrumbs();
+    this.toolbar.update();
     this.refresh();
   }
 
-  writeCrumbs() {
-    const names = [this.film.title, ...this.path.map((cluster) => this.film.name(cluster))];
-    this.crumbs.replaceChildren(...names.map((name, depth) => {
-      if (depth === this.path.length) return make("span", "", { title: name, "aria-current": "location" }, name);
-      return make("button", "", { type: "button", title: name, onclick: () => this.climb(depth) }, name);
-    }));
-  }
-
   go(level, path, selection) {
-    const hadFocus = this.crumbs.matches(":focus-within");
-    Object.assign(this, { level, path });
-    this.select(selection, () => this.show());
+    const hadFocus = this.toolbar.crumbs.matches(":focus-within");
+    Object.assign(this, { level, path, selection });
+    this.show();
+    this.select(selection);
     if (hadFocus) this.gallery.rove(this.gallery.stop, true);
   }
 
@@ -1437,7 +1458,7 @@ class Browser {
   keyRow(runs) {
     const [middle] = this.film.excerpt(runs, 0);
     const stored = this.film.previewRows[this.film.previewNear(middle)];
-    return runs.some(([start, stop]) => stored >= start && stored < stop) ? stored : middle;
+    return runs.some((run) => holds(run, stored)) ? stored : middle;
   }
 
   point(marks) {
@@ -1445,20 +1466,24 @@ class Browser {
     this.refresh();
   }
 
-  pointAtTime(row, runs) {
+  pointAtTime(row, runs = this.selection.runs) {
     const cluster = this.film.clusterAt(this.level, row);
     clearTimeout(this.rest); // scrolling waits until the pointer rests
     this.rest = setTimeout(() => this.pointed?.row === row && this.gallery.reveal(cluster), 120);
-    this.point({ cluster: this.colours.has(cluster) ? cluster : null, spot: null, runs: runs ?? this.selection.runs, row });
+    this.point({ cluster: this.colours.has(cluster) ? cluster : null, spot: null, runs, row });
   }
 
-  select(marks, redraw = () => {}) {
+  select(marks) {
     clearTimeout(this.delay);
     Object.assign(this, { selection: marks, pointed: null });
-    Object.assign(this.player, { queue: [], row: null });
-    redraw();
     this.player.stop();
-    this.host.onSelect({ level: this.level, scene: marks.cluster?.index ?? null, frames: this.film.joined(marks.runs, 0) });
+    this.host.onSelect(this.state);
+  }
+
+  /** The selection as Python sees it. */
+  get state() {
+    const { cluster, runs } = this.selection;
+    return { level: this.level, scene: cluster?.index ?? null, frames: this.film.joined(runs, 0) };
   }
 
   /** Selects some marks and plays them, after long enough to tell a click from a double-click. */
@@ -1469,11 +1494,10 @@ class Browser {
   }
 
   /** Takes a selection made elsewhere, and leaves the open cluster only if it lies outside. */
-  adopt({ level, scene, frames }) {
+  adopt(level, scene, frames) {
     const { film } = this;
     const runs = frames.flatMap(([start, stop]) => film.split(start, stop));
-    const same = level === this.level && scene === (this.selection.cluster?.index ?? null);
-    if (same && String(runs) === String(film.joined(this.selection.runs, 0))) return;
+    if (JSON.stringify({ level, scene, frames: runs }) === JSON.stringify(this.state)) return;
     const cluster = film.clusters(level)[scene] ?? null;
     this.selection = { cluster, spot: null, runs, row: runs.length ? this.keyRow(runs) : null };
     clearTimeout(this.delay);
@@ -1495,23 +1519,8 @@ class Browser {
   setNames(names) {
     this.film.names = names;
     this.gallery.rename();
-    this.writeCrumbs();
+    this.toolbar.update();
     this.refresh();
-  }
-
-  exportScenes() {
-    const { film } = this;
-    // A spreadsheet would run a cell that starts like a formula.
-    const cell = (text) => `"${text.replace(/^\s*[=+\-@]|^[\t\r]/, "'$&").replaceAll('"', '""')}"`;
-    const lines = film.clusters(this.level).flatMap((cluster) => cluster.runs.map((run) => {
-      const [video, start] = [film.videoAt(run[0]), film.time[run[0]]];
-      const times = [start, start + film.span(run)].map((seconds) => seconds.toFixed(3));
-      return [cluster.index, cell(film.name(cluster)), cell(video.name), ...times].join();
-    }));
-    const text = ["\ufeffscene,name,video,start,end", ...lines, ""].join("\r\n");
-    const href = URL.createObjectURL(new Blob([text], { type: "text/csv" }));
-    make("a", "", { href, download: "visits.csv" }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60000);
   }
 
   // ---- playing
@@ -1528,7 +1537,7 @@ class Browser {
   playFrom(row) {
     const marked = this.film.joined(this.selection.runs);
     this.pointed = null;
-    this.player.play(marked.some(([start, stop]) => row >= start && row < stop) ? marked : this.film.split(0, this.film.rows), row);
+    this.player.play(marked.some((run) => holds(run, row)) ? marked : this.film.split(0, this.film.rows), row);
   }
 
   skim() {
@@ -1568,13 +1577,14 @@ function render({ model, el }) {
     publishing = false;
     model.save_changes();
   };
-  const browser = new Browser(el.appendChild(make("div")), header, Object.fromEntries(Object.entries(views).map(bytes)), {
-    footage: ({ film, signal }) => new KernelFootage(film, model, signal),
+  const buffers = Object.fromEntries(Object.entries(views).map(bytes));
+  const browser = new Browser(el.appendChild(make("div")), header, buffers, {
+    footage: (owner) => new KernelFootage(owner, model),
     onSelect: publish,
     onRename: (names) => publish({ _names: names }),
   });
   // Another view of this widget sets the three one by one: read them once it has finished.
-  const adopt = () => browser.adopt({ level: model.get("level"), scene: model.get("scene"), frames: model.get("frames") });
+  const adopt = () => browser.adopt(model.get("level"), model.get("scene"), model.get("frames"));
   const adoptSoon = () => publishing || queueMicrotask(adopt);
   const listeners = {
     "change:level": adoptSoon,
@@ -1621,14 +1631,14 @@ export function mountPage(page) {
   };
   const key = `vidmixlib:names:1:${header.id}`;
   const browser = new Browser(root, header, buffers, {
-    footage: ({ film, report }) => new FileFootage(film, report),
+    footage: (owner) => new FileFootage(owner),
     tools: [button("theme", "Light or dark", switchTheme)],
     onSelect() {},
     onRename(names) {
       try {
         localStorage.setItem(key, JSON.stringify(names));
       } catch {
-        browser.complain("This browser will not store the name. Export the scenes to keep it.");
+        browser.notice.show("This browser will not store the name. Export the scenes to keep it.");
       }
     },
   });

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from vidmixlib.summary import Summary, jpeg
+from vidmixlib.summary.layout import Part
 from vidmixlib.summary.records import POSE, Preview
 from vidmixlib.summary.saving import pack
 from vidmixlib.view.colours import SCENE_COLOURS
@@ -56,11 +57,14 @@ def keyed_names(names: Mapping[tuple[int, int], str]) -> dict[str, str]:
     return {f"{view}:{count}": name for (view, count), name in names.items() if name}
 
 
-def _parts(summary: Summary) -> dict[str, list[list[float]]]:
+def _parts(summary: Summary) -> dict[str, list[dict[str, float]]]:
     """The layout of each cluster's panorama, once however many levels it lasts."""
     scenes = (scene for level in range(summary.n_levels) for scene in summary.scenes(level))
     distinct = {f"{scene.views[0]}:{len(scene.views)}": scene for scene in scenes}
-    return {key: np.round(scene.parts, 2).tolist() for key, scene in distinct.items()}
+    return {
+        key: [dict(zip(Part._fields, part, strict=True)) for part in np.round(scene.parts, 2).tolist()]
+        for key, scene in distinct.items()
+    }
 
 
 def _fitted(pictures: Sequence[bytes], budget: int) -> list[bytes]:

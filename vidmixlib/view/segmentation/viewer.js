@@ -2,9 +2,12 @@
 
 const COMPONENT_COLOURS = ["#2a8fd4", "#e69f00", "#cc79a7"];
 const PLOT = { height: 170, left: 36, right: 8, top: 8, bottom: 22 };
+const WAYS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1], Enter: [0, 0] };
 const [PLAY, PAUSE] = ["M5 3.2v9.6L13 8z", "M4.8 3.5v9h1v-9zM10.2 3.5v9h1v-9z"];
 
 // Only numbers and this file's own words ever go into markup.
+const figure = (name) => `
+  <figure data-layer="${name}"><canvas></canvas><i hidden></i><figcaption>${name}</figcaption></figure>`;
 const TEMPLATE = `
   <div class="vm-layers"></div>
   <div class="vm-scrubber">
@@ -73,9 +76,7 @@ class Viewer {
     root.innerHTML = TEMPLATE;
     root.style.setProperty("--aspect", size[0] / size[1]);
     this.find = (selector) => root.querySelector(selector);
-    this.find(".vm-layers").innerHTML = layers
-      .map((name) => `<figure data-layer="${name}"><canvas></canvas><i hidden></i><figcaption>${name}</figcaption></figure>`)
-      .join("");
+    this.find(".vm-layers").innerHTML = layers.map(figure).join("");
     this.canvases = [...root.querySelectorAll("canvas")];
     for (const canvas of this.canvases) canvas.onclick = (event) => this.pick(event);
     Object.assign(this.find("figure"), { tabIndex: 0, onkeydown: (event) => this.nudge(event) });
@@ -112,13 +113,13 @@ class Viewer {
 
   async show(index) {
     const { frame, time, objects, layers } = this.frames[(this.index = this.slider.value = index)];
-    this.find("output").value = `${time.toFixed(2)} s · frame ${frame} · ${objects} object${objects === 1 ? "" : "s"}`;
+    this.find("output").value = `${time.toFixed(2)} s · frame ${frame} · objects in view: ${objects}`;
     this.find(".vm-now")?.setAttribute("transform", `translate(${this.across(time)})`);
     const pictures = await Promise.all(layers.map((bytes) => createImageBitmap(new Blob([bytes]))));
     if (index !== this.index) return;
     pictures.forEach((picture, layer) => {
-      const { width, height } = picture;
-      Object.assign(this.canvases[layer], { width, height }).getContext("bitmaprenderer").transferFromImageBitmap(picture);
+      const canvas = Object.assign(this.canvases[layer], { width: picture.width, height: picture.height });
+      canvas.getContext("bitmaprenderer").transferFromImageBitmap(picture);
     });
     this.root.dataset.frame = frame;
   }
@@ -160,7 +161,7 @@ class Viewer {
 
   /** The arrow keys move the marker, and Enter picks the pixel under it. */
   nudge(event) {
-    const way = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1], Enter: [0, 0] }[event.key];
+    const way = WAYS[event.key];
     if (!way) return;
     event.preventDefault();
     event.stopPropagation();
