@@ -6,10 +6,14 @@ its corner lands on (i, j) of a. Shifts wrap round `shape`, so pad with zeros wh
 """
 
 import threading
+from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
-import pyfftw
 
+from vidmixlib.alignment.fftw import FFTW, empty_aligned
+
+_BATCH_PIXELS, _PLANS_HELD = 15 * 48 * 64, 128  # a batch stays in the processor's cache
 _local = threading.local()  # a plan owns its buffers, so threads cannot share one
 
 
@@ -20,29 +24,26 @@ def fast_length(length: int) -> int:
 
 def forward(images: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     """Spectra (..., rows, columns // 2 + 1) of images (..., h, w), zero-padded to `shape` (rows, columns)."""
-    plan = _plan(shape, "FFTW_FORWARD")
-    padded, result = plan.input_array, plan.output_array
     height, width = images.shape[-2:]
     stack = images.reshape(-1, height, width)
-    spectra = np.empty((len(stack), *result.shape), np.complex64)
-    padded.fill(0)
-    for index, image in enumerate(stack):
-        padded[:height, :width] = image
+    spectra = np.empty((len(stack), shape[0], shape[1] // 2 + 1), np.complex64)
+    for part, plan in _batches(len(stack), shape, "FFTW_FORWARD"):
+        if (height, width) != shape:
+            plan.input_array.fill(0)
+        plan.input_array[:, :height, :width] = stack[part]
         plan.execute()
-        spectra[index] = result
-    return spectra.reshape(*images.shape[:-2], *result.shape)
+        spectra[part] = plan.output_array
+    return spectra.reshape(*images.shape[:-2], *spectra.shape[1:])
 
 
 def inverse(spectra: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     """The images (..., rows, columns) float32 whose spectra these are."""
-    plan = _plan(shape, "FFTW_BACKWARD")
-    source, result = plan.input_array, plan.output_array
-    stack = spectra.reshape(-1, *source.shape)
+    stack = spectra.reshape(-1, *spectra.shape[-2:])
     images = np.empty((len(stack), *shape), np.float32)
-    for index, spectrum in enumerate(stack):
-        source[:] = spectrum
+    for part, plan in _batches(len(stack), shape, "FFTW_BACKWARD"):
+        plan.input_array[:] = stack[part]
         plan.execute()
-        np.multiply(result, 1 / result.size, out=images[index])
+        np.multiply(plan.output_array, 1 / (shape[0] * shape[1]), out=images[part])
     return images.reshape(*spectra.shape[:-2], *shape)
 
 
@@ -61,12 +62,17 @@ def subpixel_peak(scores: np.ndarray) -> tuple[float, float]:
     )
 
 
-def _plan(shape: tuple[int, int], direction: str) -> pyfftw.FFTW:
-    plans = vars(_local).setdefault("plans", {})
-    if (shape, direction) not in plans:
-        image = pyfftw.empty_aligned(shape, "float32")
-        spectrum = pyfftw.empty_aligned((shape[0], shape[1] // 2 + 1), "complex64")
-        ends = (image, spectrum) if direction == "FFTW_FORWARD" else (spectrum, image)
-        # FFTW_MEASURE picks its algorithm by timing, and so changes the last bits from run to run.
-        plans[shape, direction] = pyfftw.FFTW(*ends, (0, 1), direction, ("FFTW_ESTIMATE",))
-    return plans[shape, direction]
+def _batches(count: int, shape: tuple[int, int], direction: str) -> Iterator[tuple[slice, FFTW]]:
+    """Parts of a stack, each with its plan. One long call lets other threads run; many short ones do not."""
+    most = max(_BATCH_PIXELS // (shape[0] * shape[1]), 1)
+    plan = vars(_local).get("plan") or vars(_local).setdefault("plan", lru_cache(_PLANS_HELD)(_plan))
+    for start in range(0, count, most):
+        yield slice(start, start + most), plan(min(most, count - start), shape, direction)
+
+
+def _plan(count: int, shape: tuple[int, int], direction: str) -> FFTW:
+    images = empty_aligned((count, *shape), "float32")
+    spectra = empty_aligned((count, shape[0], shape[1] // 2 + 1), "complex64")
+    ends = (images, spectra) if direction == "FFTW_FORWARD" else (spectra, images)
+    # FFTW_MEASURE picks its algorithm by timing, and so changes the last bits from run to run.
+    return FFTW(*ends, (1, 2), direction, ("FFTW_ESTIMATE",))

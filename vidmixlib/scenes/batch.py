@@ -11,7 +11,8 @@ from vidmixlib.scenes.clusters import Clustering
 from vidmixlib.scenes.inference import score_shifts
 from vidmixlib.scenes.merging import Effort, Matcher, Probe
 from vidmixlib.scenes.refinement import Fit, refine
-from vidmixlib.scenes.views import FirstPass
+from vidmixlib.scenes.views import FirstPass, Packed
+from vidmixlib.threads import threaded_map
 
 _EFFORT = Effort(each=2, per_view=0, per_miss=24)
 _GAP = 12  # frames, at least, between those that are placed again
@@ -51,28 +52,35 @@ def reposition(first_pass: FirstPass, labels: np.ndarray, poses: np.ndarray) -> 
     """
     improved = poses.copy()
     kept = {frame: held.statistics for view in first_pass.views for frame, held in view.kept.items()}
-    for frames in groups(labels):
+
+    def revisit(frames: np.ndarray) -> None:
         visits = []
         for run in np.split(frames, np.flatnonzero(np.diff(first_pass.frames["run"][frames])) + 1):
             if chosen := _spaced([frame for frame in run.tolist() if frame in kept]):
                 visits.append(_Visit(run, {frame: Pose(*poses[frame].tolist()) for frame in chosen}))
-        if len(visits) < 2:
-            continue
-        everything = [(kept[frame], pose) for visit in visits for frame, pose in visit.poses.items()]
-        canvas = Canvas.covering(np.concatenate([pose(frame.corners()) for frame, pose in everything]))
-        for frame, pose in everything:
-            canvas.add(frame.canvas(), pose, grow=False)
-        restless = sorted(visits, key=lambda visit: len(visit.poses))
-        for _ in range(_SWEEPS):
-            restless = [
-                visit
-                for visit in restless
-                if _replace(canvas, {frame: kept[frame].canvas() for frame in visit.poses}, visit.poses)
-                > _SETTLED
-            ]
-        for visit in visits:
-            improved[visit.frames] = _corrected(visit, poses)
+        if len(visits) > 1:
+            _sweep(visits, kept)
+            for visit in visits:
+                improved[visit.frames] = _corrected(visit, poses)
+
+    threaded_map(revisit, groups(labels))
     return improved
+
+
+def _sweep(visits: list[_Visit], kept: dict[int, Packed]) -> None:
+    """Place each visit of one cluster on the others, in place, until none moves."""
+    everything = [(kept[frame], pose) for visit in visits for frame, pose in visit.poses.items()]
+    canvas = Canvas.covering(np.concatenate([pose(frame.corners()) for frame, pose in everything]))
+    for frame, pose in everything:
+        canvas.add(frame.canvas(), pose, grow=False)
+    restless = sorted(visits, key=lambda visit: len(visit.poses))
+    for _ in range(_SWEEPS):
+        restless = [
+            visit
+            for visit in restless
+            if _replace(canvas, {frame: kept[frame].canvas() for frame in visit.poses}, visit.poses)
+            > _SETTLED
+        ]
 
 
 def _spaced(frames: list[int]) -> list[int]:

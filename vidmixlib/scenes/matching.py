@@ -4,7 +4,6 @@ The search keeps the one term of Eq. 8 that rewards agreement, the product of th
 favour plain areas and small overlaps, and wait until the best few poses have been refined.
 """
 
-from functools import cached_property
 from typing import NamedTuple
 
 import cv2
@@ -17,6 +16,7 @@ from vidmixlib.alignment.warps import add_warped
 from vidmixlib.scenes.canvas import Canvas
 from vidmixlib.scenes.evidence import saved_nats
 from vidmixlib.scenes.refinement import refine
+from vidmixlib.shots.features import blur
 
 # A picture is only ever shrunk onto the other, which then takes its turn. Enlarging would invent detail.
 _TURNS = [Pose.of(zoom=zoom, angle=angle) for zoom in (1, 1.15, 1.32, 1.52, 1.75) for angle in (0, -7, 7)]
@@ -24,6 +24,7 @@ _HOPELESS = 22.0  # a search score below which no pose is worth refining
 _TRIED = 3  # poses refined, at most
 _PLENTY = 150.0  # nats; no other pose will do better
 _PLAIN = 0.1  # a picture with less mean square than this is not brought up to full contrast
+_BOX = np.full(5, 0.2, np.float32)
 
 
 class Proposal(NamedTuple):
@@ -50,28 +51,21 @@ class Searchable:
         """Two that are matched need the same `grid`: the rows and columns searched, in half-size pixels."""
         self.canvas, self.grid = canvas.as_one_frame(), grid
         self.turns = _TURNS if zoom_and_roll else _TURNS[:1]
+        self._spectra: dict[int, np.ndarray] = {}
 
-    @cached_property
-    def upright(self) -> np.ndarray:
-        """(channels, rows, columns // 2 + 1)."""
-        return self._spectra(self.turns[:1])[0]
+    def spectra(self, turns: int) -> np.ndarray:
+        """(turns, channels, rows, columns // 2 + 1) of the mean, at a standard contrast and whitened.
 
-    @cached_property
-    def turned(self) -> np.ndarray:
-        """(turns, channels, rows, columns // 2 + 1)."""
-        return self._spectra(self.turns)
-
-    def _spectra(self, turns: list[Pose]) -> np.ndarray:
-        """Of the mean, brought to a standard contrast and whitened, with its middle at the grid's."""
-        planes = np.array([cv2.blur(plane, (3, 3)) for plane in self.canvas.sums[1:-1]])
-        gain = (float(np.vdot(planes, planes)) / (float(self.canvas.count.sum()) + 1) + _PLAIN) ** -0.5
-        images = np.zeros((len(turns), len(planes), *self.grid), np.float32)
-        for image, turn in zip(images, turns, strict=True):
-            scale = 2 / complex(turn.scale)
-            add_warped(image, planes, scale, centre(planes.shape) - scale * centre(self.grid), gain)
-        spectra = fft.forward(images, self.grid)
-        _flatten(spectra)
-        return spectra
+        Its middle lies at the grid's. The first turn is upright.
+        """
+        if turns not in self._spectra:
+            planes = np.array([cv2.blur(plane, (3, 3)) for plane in self.canvas.sums[1:-1]])
+            gain = (float(np.vdot(planes, planes)) / (float(self.canvas.count.sum()) + 1) + _PLAIN) ** -0.5
+            scales = np.array([2 / turn.scale for turn in self.turns[:turns]], complex)
+            shifts = centre(planes.shape) - scales * centre(self.grid)
+            images = _turned(planes, scales, shifts, gain, self.grid)
+            self._spectra[turns] = _flatten(fft.forward(images, self.grid))
+        return self._spectra[turns]
 
 
 def match(first: Searchable, second: Searchable) -> Match:
@@ -83,7 +77,8 @@ def match(first: Searchable, second: Searchable) -> Match:
 def search(still: Searchable, moving: Searchable) -> list[Proposal]:
     """The promising poses of `moving` on `still`, if any: the best shift for each zoom and roll."""
     rows, columns = still.grid
-    scores = fft.inverse(_products(still.upright, moving.turned), still.grid).reshape(-1, rows * columns)
+    products = _products(still.spectra(1)[0], moving.spectra(len(moving.turns)))
+    scores = fft.inverse(products, still.grid).reshape(-1, rows * columns)
     proposals = []
     for turn, peak, row_of_scores in zip(moving.turns, scores.argmax(1).tolist(), scores, strict=True):
         score = float(row_of_scores[peak]) * turn.zoom**0.5  # a shrunk picture has fewer pixels (footnote 1)
@@ -125,9 +120,34 @@ def _products(still: np.ndarray, moving: np.ndarray) -> np.ndarray:
     return result
 
 
-def _flatten(spectra: np.ndarray) -> None:
+@njit(cache=True, nogil=True)
+def _turned(
+    planes: np.ndarray, scales: np.ndarray, shifts: np.ndarray, gain: float, grid: tuple[int, int]
+) -> np.ndarray:
+    images = np.zeros((len(scales), len(planes), *grid), np.float32)
+    for turn in range(len(scales)):
+        add_warped(images[turn], planes, scales[turn], shifts[turn], gain)
+    return images
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _flatten(spectra: np.ndarray) -> np.ndarray:
     """Whiten (turns, channels, rows, columns) in place, so that one long edge cannot win."""
-    power = (spectra.real**2 + spectra.imag**2).sum(1)
-    wrapped = np.concatenate([power[:, -2:], power, power[:, :2]], axis=1)
-    smooth = cv2.blur(wrapped.reshape(-1, power.shape[-1]), (5, 5)).reshape(wrapped.shape)[:, 2:-2]
-    spectra *= 1 / np.sqrt(smooth / (smooth.mean(axis=(1, 2), keepdims=True) + 1e-9) + 1)[:, None]
+    turns, channels, rows, columns = spectra.shape
+    for turn in range(turns):
+        power = np.zeros((rows + 4, columns + 4), np.float32)  # rows wrap round, and columns are mirrored
+        for channel in range(channels):
+            for y in range(rows + 4):
+                line, total = spectra[turn, channel, (y - 2) % rows], power[y, 2:]
+                for x in range(columns):
+                    total[x] += line[x].real ** 2 + line[x].imag ** 2
+        for y in range(rows + 4):
+            for x in (1, 2):
+                power[y, 2 - x], power[y, columns + 1 + x] = power[y, 2 + x], power[y, columns + 1 - x]
+        smooth = blur(power, _BOX)[2:-2, 2:-2]
+        gain = np.float32(1) / np.sqrt(smooth / np.float32(smooth.mean() + 1e-9) + np.float32(1))
+        for channel in range(channels):
+            for y in range(rows):
+                for x in range(columns):
+                    spectra[turn, channel, y, x] *= gain[y, x]
+    return spectra

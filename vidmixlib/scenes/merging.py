@@ -7,6 +7,7 @@ M-step adds them. Latent images have thousands of pixels, so each posterior is a
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from vidmixlib.scenes.matching import Proposal, Searchable, search, settle
 from vidmixlib.scenes.shortlist import Pair, most_alike, most_alike_between
 from vidmixlib.scenes.views import Link, Packed
 from vidmixlib.shots.descriptors import standardise
+from vidmixlib.threads import threaded_map
 
 _NEIGHBOURHOOD = Extent(2.0, 1.4, 1.7)
 _SPECTRA_HELD = 160  # at 0.6 MB each
@@ -99,14 +101,22 @@ class Matcher:
 
     def _search(self, pairs: set[Pair]) -> dict[Pair, list[Proposal]]:
         """Search both ways round, taking one moving probe at a time, for its spectra cost the most."""
-        proposals = defaultdict[Pair, list[Proposal]](list)
+        partners = defaultdict[int, list[int]](list)
         for moving, still in sorted(pairs | {(second, first) for first, second in pairs}):
-            for proposal in search(self._searchable(still), self._searchable(moving)):
-                if still < moving:
-                    proposals[still, moving].append(proposal)
-                else:
-                    proposals[moving, still].append(proposal.inverse())
+            partners[moving].append(still)
+        proposals = defaultdict[Pair, list[Proposal]](list)
+        for pair, proposal in chain.from_iterable(threaded_map(self._move, partners, partners.values())):
+            proposals[pair].append(proposal)
         return proposals
+
+    def _move(self, moving: int, stills: list[int]) -> list[tuple[Pair, Proposal]]:
+        """Proposals of the later probe of each pair on the earlier."""
+        searchable = self._searchable(moving)
+        return [
+            ((still, moving), proposal) if still < moving else ((moving, still), proposal.inverse())
+            for still in stills
+            for proposal in search(self._searchable(still), searchable)
+        ]
 
     def _shortlist(self, effort: Effort) -> Iterator[Pair]:
         of_views = self._clustering.labels()

@@ -29,13 +29,17 @@ from vidmixlib.shots.observations import Observation, Role
 
 _REACH, _ZOOM_REACH = 0.32, 0.15  # how far a view's frames may stray from its first: in frames, and log zoom
 _SHORTEST_STAY = 6  # frames; without it, water or a crowd would start a view on every frame
-_LEARN_GAP = 3  # frames; neighbours in time are nearly copies, and would make a view too sure
+_LEARN_GAP = 4  # frames; neighbours in time are nearly copies, and would make a view too sure
+_FOLLOWED = 0.25  # a frame whose `change` is less can be placed by the camera's shift alone
 _KEEP_GAP, _MOST_KEPT = 8, 12  # frames between those kept for batch EM, and the most that a view keeps
 _RECALLED, _RECALL_LIKENESS = 2, 0.95  # earlier views tried for a frame, if their descriptors are this alike
 
 
 class Placement(NamedTuple):
-    """Where a frame went. `score` is the log likelihood ratio that the view it was in before gave it."""
+    """Where a frame went. `score` is the log likelihood ratio that the view it was in before gave it.
+
+    It is NaN for a frame that opens a run, or that was placed by the camera's shift alone.
+    """
 
     view: int
     pose: Pose
@@ -70,7 +74,7 @@ class OnlineEM:
         self._descriptors = np.zeros((64, LENGTH), np.float32)  # of the views, for recall
         self._shot = self._run = -1
         self._view, self._pose = BLANK, Pose()
-        self._entered = self._learnt = 0  # frame numbers
+        self._entered = self._learnt = self._tracked = 0  # frame numbers
         self._latest: tuple[int, Observation, Canvas] | None = None  # the current view's last steady frame
         self._unplaced: list[tuple[int, Observation]] = []  # passing frames, waiting for a steady one
 
@@ -87,7 +91,7 @@ class OnlineEM:
         if frame == len(self._table):
             self._table = np.resize(self._table, 2 * frame)
         steady = observation.role is Role.STEADY
-        if steady and not (observation.guessed and self._view != BLANK):
+        if steady and (self._view == BLANK or self._is_due(frame, observation)):
             score = self._place(frame, observation)
         elif self._view != BLANK:
             self._pose @= Pose(1, observation.step)
@@ -111,6 +115,21 @@ class OnlineEM:
         ]
         return FirstPass(self._table[: self._count].copy(), views, self._links, self._opening)
 
+    def _is_due(self, frame: int, observation: Observation) -> bool:
+        """Whether to fit the frame to the view. Those between two that are fitted share the correction."""
+        return not observation.guessed and (
+            frame - self._tracked >= _LEARN_GAP
+            or observation.change > _FOLLOWED
+            or observation.glimpse.picture is not None
+        )
+
+    def _spread(self, frame: int, correction: Pose) -> None:
+        rows = self._table[self._tracked + 1 : frame]
+        share = np.arange(1, len(rows) + 1) / (len(rows) + 1)
+        rows["shift"] += share * correction.shift * rows["scale"]
+        rows["scale"] *= 1 + share * (correction.scale - 1)
+        self._tracked = frame
+
     def _place(self, frame: int, observation: Observation) -> float:
         raw = self._settings.features == "raw"
         patch = Canvas.of_frame(
@@ -121,7 +140,9 @@ class OnlineEM:
             self._place_waiting(observation)
             return math.nan
         view, threshold = self.views[self._view], self._settings.threshold
-        fit = self._track(view.canvas, patch, self._pose @ Pose(1, observation.step))
+        predicted = self._pose @ Pose(1, observation.step)
+        fit = self._track(view.canvas, patch, predicted)
+        self._spread(frame, predicted.inverse() @ fit.pose)
         unexplained = fit.score < threshold and frame - self._entered >= _SHORTEST_STAY
         if unexplained or not _within_reach(view, fit.pose):
             previous = self._view
@@ -157,7 +178,7 @@ class OnlineEM:
             self.views.append(OpenView(patch.copy(), complex(*patch.shape[::-1]), descriptor))
             if self._view == len(self._descriptors):
                 self._descriptors = np.resize(self._descriptors, (2 * self._view, LENGTH))
-        self._entered = self._learnt = frame
+        self._entered = self._learnt = self._tracked = frame
         self._latest = (frame, observation, patch)
         self._keep_latest()
 

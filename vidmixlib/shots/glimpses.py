@@ -1,7 +1,6 @@
 """All that is taken from a decoded frame before it is dropped."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -21,21 +20,27 @@ _FLUENT_FPS = 20.0  # from this rate up, neighbouring frames say nearly the same
 Lazy = Callable[[], np.ndarray]
 
 
+class Passed(NamedTuple):
+    """A frame that was passed over, but can still be read."""
+
+    time: float
+    thumbnail: Lazy
+
+    def glimpse(self, stand_in: np.ndarray) -> "Glimpse":
+        """A second look. If the frame is too damaged to decode, its thumbnail is `stand_in`."""
+        try:
+            return Glimpse(self.time, self.thumbnail())
+        except InputError:
+            return Glimpse(self.time, stand_in)
+
+
 class Glimpse(NamedTuple):
     """A frame's thumbnail, at twice the model's size, and for some frames a sharper picture for display."""
 
     time: float
     thumbnail: np.ndarray  # (2h, 2w, 3) uint8
     picture: Lazy | None = None  # gives (height, width, 3) uint8
-    passed: tuple[tuple[float, Lazy], ...] = ()  # time and thumbnail of the frames since the last glimpse
-
-    def second_look(self) -> Iterator["Glimpse"]:
-        """Glimpses of the frames that were passed over. One too damaged to decode looks like this one."""
-        for time, read in self.passed:
-            thumbnail = self.thumbnail
-            with suppress(InputError):
-                thumbnail = read()
-            yield Glimpse(time, thumbnail)
+    passed: tuple[Passed, ...] = ()  # the frames since the last glimpse
 
 
 def picture_size(size: Size) -> Size:
@@ -61,13 +66,13 @@ def glimpses(video: Video, skim: bool = True) -> Iterator[Glimpse]:
         previous = thumbnail
 
 
-def _chosen(video: Video, size: Size, skim: bool) -> Iterator[tuple[Frame, tuple[tuple[float, Lazy], ...]]]:
+def _chosen(video: Video, size: Size, skim: bool) -> Iterator[tuple[Frame, tuple[Passed, ...]]]:
     """About every second frame and at least every fifth, with those passed over. Never a spare one."""
-    passed: list[tuple[float, Lazy]] = []
+    passed: list[Passed] = []
     last = None
     for frame in video:
         if skim and last and len(passed) < 4 and (frame.spare or not passed):
-            passed.append((frame.time, _later(frame, size, frame.held_back)))
+            passed.append(Passed(frame.time, _later(frame, size, frame.held_back)))
         else:
             yield frame, tuple(passed)
             passed = []

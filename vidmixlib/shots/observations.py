@@ -15,8 +15,8 @@ from vidmixlib.shots.glimpses import Glimpse
 from vidmixlib.shots.overlays import OverlayFinder, bar_widths
 
 WHIP_SPEED = 1.5  # frames' widths or heights a second; a camera this fast shows little but blur
-_JUMP, _TOO_FAST = 0.2, 0.5  # `change` across passed frames, above the usual and in all, to read them
-_FLICKER = 15.0  # grey levels
+_JUMP, _TOO_FAST = 0.22, 0.5  # `change` across passed frames, above the usual and in all, to read them
+_SLIGHT, _FLICKER = 2.5, 15.0  # grey levels of `difference` above the usual, and of brightness
 _LOOK_AHEAD = 128  # glimpses; an overlay shows itself only once the picture behind it has changed
 _OVERLAY_STRIDE, _OVERLAY_REFRESH = 8, 32  # glimpses between votes, and between counts of the votes
 _BLANK_SPREAD = 2.0  # grey levels
@@ -87,39 +87,41 @@ def observe(glimpses: Iterable[Glimpse], mask_overlays: bool = True) -> Iterator
 
     Frames that were passed over are read only where the picture jumps or moves too fast to follow.
     """
-    previous, usual_change = None, 0.0
+    previous, usual = None, (0.0, 0.0)
     for glimpse, clear in _with_overlay_masks(glimpses):
         mask = clear if mask_overlays else None
         current = _observe(glimpse, mask)
         if previous:
             current.follow(previous)
-            change = current.change
-            if glimpse.passed and _is_smooth(previous, current, usual_change):
-                yield from _guess_between(previous, current)
-            elif glimpse.passed:
-                for between in (_observe(passed, mask) for passed in glimpse.second_look()):
-                    between.follow(previous)
-                    yield (previous := between)
-                current.follow(previous)
-            usual_change = change if change < _TOO_FAST else usual_change
+            across, passed = (current.change, current.difference), list(glimpse.passed)
+            while passed and not _is_smooth(previous, current, *usual):
+                between = _observe(passed.pop(0).glimpse(glimpse.thumbnail), mask)
+                between.follow(previous)
+                current.follow(between)
+                yield (previous := between)
+            yield from _guess_between(previous, current, [frame.time for frame in passed])
+            usual = across if across[0] < _TOO_FAST else usual
+        current.glimpse = glimpse._replace(passed=())  # let those frames go
         yield current
         previous = current
 
 
-def _is_smooth(before: Observation, after: Observation, usual_change: float) -> bool:
+def _is_smooth(before: Observation, after: Observation, usual_change: float, usual_difference: float) -> bool:
+    """Whether no cut, flash or blank can lie between two frames, and the camera's shift was measured."""
     return (
-        after.change < min(_JUMP + usual_change, _TOO_FAST)
+        after.change < _TOO_FAST
+        and (after.change < _JUMP + usual_change or after.difference < _SLIGHT + usual_difference)
         and abs(after.brightness - before.brightness) < _FLICKER
         and (before.role is Role.BLANK) == (after.role is Role.BLANK)
     )
 
 
-def _guess_between(before: Observation, after: Observation) -> Iterator[Observation]:
+def _guess_between(before: Observation, after: Observation, times: list[float]) -> Iterator[Observation]:
     """Share the motion between two frames among the steps from one to the other."""
-    steps = len(after.glimpse.passed) + 1
+    steps = len(times) + 1
     after.step /= steps
     after.change, after.difference = after.change / steps**0.5, after.difference / steps**0.5
-    for step, (time, _) in enumerate(after.glimpse.passed, 1):
+    for step, time in enumerate(times, 1):
         detail = before.detail + (after.detail - before.detail) * step / steps
         yield replace(after, glimpse=Glimpse(time, after.glimpse.thumbnail), detail=detail, guessed=True)
 

@@ -16,7 +16,8 @@ class OverlayFinder:
     """Finds the detail that stays in place while the rest of the picture is replaced."""
 
     def __init__(self) -> None:
-        self._details: deque[np.ndarray] = deque(maxlen=_REMEMBERED)
+        self._details: deque[tuple[np.ndarray, float]] = deque(maxlen=_REMEMBERED)  # with their norms
+        self._clear: np.ndarray | None = None  # until another picture is remembered
 
     def observe(self, thumbnail: np.ndarray) -> None:
         """Remember an (h, w, 3) uint8 picture, unless it is plain or resembles one already held."""
@@ -24,18 +25,24 @@ class OverlayFinder:
         inside = inside_bars(thumbnail).astype(np.float32)
         detail = inside * (grey - cv2.blur(grey * inside, (5, 5)) / (cv2.blur(inside, (5, 5)) + 1e-6))
         detail /= np.sqrt(cv2.blur(detail**2, (5, 5)) + 16)
-        power = np.mean(detail**2)
-        if power > 0.03 and all(
-            np.mean(detail * held) < _ALIKE * np.sqrt(power * np.mean(held**2)) for held in self._details
+        norm = cv2.norm(detail)
+        if norm**2 > 0.03 * detail.size and all(
+            np.vdot(detail, held) < _ALIKE * norm * held_norm for held, held_norm in reversed(self._details)
         ):
-            self._details.append(detail)
+            self._details.append((detail, norm))
+            self._clear = None
 
     def clear_pixels(self, shape: tuple[int, ...]) -> np.ndarray:
         """(h, w) uint8: 0 under an overlay, 1 elsewhere."""
+        if self._clear is None:
+            self._clear = self._vote(shape)
+        return self._clear
+
+    def _vote(self, shape: tuple[int, ...]) -> np.ndarray:
         clear, count = np.ones(shape[:2], np.uint8), len(self._details)
         if count < 2:
             return clear
-        details = np.array(self._details)
+        details = np.array([detail for detail, _ in self._details])
         # The mean product over all pairs of pictures is near 1 on an overlay and near 0 by chance.
         products = (details.sum(0) ** 2 - (details**2).sum(0)) / (count * (count - 1))
         fixed = (cv2.blur(products, (5, 3)) > 0.28 + 1.1 / count).astype(np.uint8)

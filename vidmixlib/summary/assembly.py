@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import IO, NamedTuple
 
@@ -19,10 +18,10 @@ from vidmixlib.summary.panoramas import Placed, paint
 from vidmixlib.summary.pieces import Piece
 from vidmixlib.summary.records import FRAME, Panorama, Preview, Recording, outlines
 from vidmixlib.summary.result import Summary
+from vidmixlib.threads import threaded_map
 
 _MOST_PREVIEWS = 1200
 _MOST_CANDIDATES = 400  # pictures for one panorama
-_PAINTERS = 2  # threads
 
 Reader = Callable[[], bytes]
 
@@ -89,14 +88,12 @@ def assemble(readings: Sequence[Reading], settings: Settings) -> Summary:
         source = videos[_commonest(frames["video"][rows])].size
         return paint(candidates, size.real, size.imag, picture_size(source)[0] / source[0])
 
-    with ThreadPoolExecutor(_PAINTERS) as painters:
-        panoramas = list(painters.map(panorama, groups(hierarchy.labels), sizes))
     return Summary(
         videos,
         frames,
         np.array([level.labels for level in hierarchy.levels]),
         hierarchy.default_level,
-        panoramas,
+        threaded_map(panorama, groups(hierarchy.labels), sizes),
         [
             Preview(row, previews[row]())
             for row in _thinned(np.array(sorted(previews), int), hierarchy.labels)
