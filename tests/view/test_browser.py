@@ -94,6 +94,8 @@ def test_opening_a_scene_the_breadcrumb_and_the_level_slider(ui, video, summary)
     for level in (0, 3):
         ui.find(".vm-level input").fill(str(summary.n_levels - 1 - level))
         assert ui.names() == [scene.name for scene in summary.scenes(level)]
+    sizes = ui.ask("browser.film.clusters(0).map(({width, height}) => [width, height])")
+    assert sizes == pytest.approx(np.array([scene.size for scene in summary.scenes(0)]), abs=0.01)
     part = next(part for part in summary.scenes(3)[0].parts if part.scene == 2)
     width, height = summary.scenes(3)[0].size
     spots = [

@@ -1,5 +1,6 @@
 """A still picture of the browser: a summary's panoramas, named and timed, over its timeline."""
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from PIL import Image, ImageColor, ImageDraw, ImageFont, ImageOps
 from vidmixlib.summary import Scene, Summary, jpeg
 from vidmixlib.summary.records import BACKDROP
 from vidmixlib.view.colours import SCENE_COLOURS
+
+Box = tuple[int, int, int, int]  # x, y, width and height
 
 _WIDTH, _MARGIN, _GAP = 1000, 16, 10
 _HEADER, _CAPTION, _TIMELINE = 48, 28, 30
@@ -31,8 +34,10 @@ def contact_sheet(summary: Summary, level: int | None = None) -> bytes:
         facts += f", of which the {len(pictured)} longest are pictured"
     _write(draw, (_MARGIN, 25), title, 16, _INK, room=_WIDTH / 2)
     _write(draw, (_WIDTH - _MARGIN, 25), facts, 13, _FAINT, "rm")
-    for scene, box in zip(pictured, boxes, strict=True):
-        _draw_card(sheet, draw, scene, box)
+    with ThreadPoolExecutor(4) as pool:
+        for scene, box, picture in zip(pictured, boxes, pool.map(_thumbnail, pictured, boxes), strict=True):
+            sheet.paste(picture, box[:2])
+            _draw_caption(draw, scene, box)
     _draw_timeline(draw, summary.labels(level), summary.durations, bottom + 4)
     return jpeg.encode(np.asarray(sheet), 82)
 
@@ -43,8 +48,8 @@ def clock(seconds: float) -> str:
     return f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
 
 
-def _justify(aspects: list[float]) -> tuple[list[tuple[int, int, int, int]], int]:
-    """Boxes (x, y, width, height) of these shapes in rows that fill the width, and where the rows end."""
+def _justify(aspects: list[float]) -> tuple[list[Box], int]:
+    """Boxes of these shapes in rows that fill the width, and where the rows end."""
     room, edges = _WIDTH - 2 * _MARGIN, np.cumsum(aspects)
     total = sum(aspects)
     count = max(1, round((total / 3.6) ** 0.65))
@@ -61,10 +66,12 @@ def _justify(aspects: list[float]) -> tuple[list[tuple[int, int, int, int]], int
     return boxes, y
 
 
-def _draw_card(sheet: Image.Image, draw: ImageDraw.ImageDraw, scene: Scene, box: tuple[int, ...]) -> None:
+def _thumbnail(scene: Scene, box: Box) -> Image.Image:
+    return ImageOps.pad(Image.fromarray(scene.panorama()), box[2:], Image.Resampling.HAMMING, BACKDROP)
+
+
+def _draw_caption(draw: ImageDraw.ImageDraw, scene: Scene, box: Box) -> None:
     x, y, width, height = box
-    picture = Image.fromarray(scene.panorama())
-    sheet.paste(ImageOps.pad(picture, (width, height), Image.Resampling.LANCZOS, BACKDROP), (x, y))
     middle, size = y + height + _CAPTION // 2, 13 if height > 110 else 11
     colour = SCENE_COLOURS[scene.index % len(SCENE_COLOURS)]
     draw.rectangle((x, y + height, x + width - 1, y + height + 3), colour)

@@ -181,11 +181,30 @@ class Film {
       cluster.key = `${cluster.views[0]}:${cluster.views.length}`;
       cluster.runs = this.joined(cluster.runs, 0);
       cluster.seconds = this.total(cluster.runs);
-      cluster.parts = this.parts[cluster.key];
+      cluster.parts = this.parts[cluster.key] ?? [this.boxOnScene(cluster)];
       cluster.width = Math.max(...cluster.parts.map((part) => part.x + part.width));
       cluster.height = Math.max(...cluster.parts.map((part) => part.y + part.height));
     }
     return clusters;
+  }
+
+  /** The box that a part's frames cover on the panorama of their scene. */
+  boxOnScene({ views, runs }) {
+    const { x, y, cos, sin, zoom } = this;
+    const scene = this.label(this.defaultLevel, views[0]);
+    let [left, top, right, bottom] = [...this.panoramas[scene], 0, 0];
+    for (const [start, stop] of runs) {
+      const [width, height] = this.videoAt(start).size;
+      for (let row = start; row < stop; row++) {
+        const across = (Math.abs(cos[row]) * width + Math.abs(sin[row]) * height) / (2 * zoom[row] ** 2);
+        const down = (Math.abs(sin[row]) * width + Math.abs(cos[row]) * height) / (2 * zoom[row] ** 2);
+        left = clamp(x[row] - across, 0, left);
+        top = clamp(y[row] - down, 0, top);
+        right = clamp(x[row] + across, right, this.panoramas[scene][0]);
+        bottom = clamp(y[row] + down, bottom, this.panoramas[scene][1]);
+      }
+    }
+    return { scene, left, top, width: Math.max(right - left, 1), height: Math.max(bottom - top, 1), x: 0, y: 0 };
   }
 
   /** The clusters at `level` that hold any of a cluster's views. */

@@ -1,14 +1,17 @@
 """What the script is given of a summary: a header of plain values, and little-endian arrays as bytes."""
 
+import io
+import itertools
 import math
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from vidmixlib.summary import Summary, jpeg
-from vidmixlib.summary.layout import Part
 from vidmixlib.summary.records import POSE, Preview
 from vidmixlib.summary.saving import pack
 from vidmixlib.view.colours import SCENE_COLOURS
@@ -53,39 +56,46 @@ def payload(summary: Summary) -> tuple[dict[str, Any], dict[str, bytes]]:
 
 
 def keyed_names(names: Mapping[tuple[int, int], str]) -> dict[str, str]:
-    """`Summary.names` under the script's keys for clusters: "first view:number of views"."""
-    return {f"{view}:{count}": name for (view, count), name in names.items() if name}
+    """`Summary.names` under the script's keys for clusters."""
+    return {_key(*identity): name for identity, name in names.items() if name}
+
+
+def _key(first_view: int, view_count: int) -> str:
+    return f"{first_view}:{view_count}"
 
 
 def _parts(summary: Summary) -> dict[str, list[dict[str, float]]]:
-    """The layout of each cluster's panorama, once however many levels it lasts."""
-    scenes = (scene for level in range(summary.n_levels) for scene in summary.scenes(level))
-    distinct = {f"{scene.views[0]}:{len(scene.views)}": scene for scene in scenes}
-    return {
-        key: [dict(zip(Part._fields, part, strict=True)) for part in np.round(scene.parts, 2).tolist()]
-        for key, scene in distinct.items()
+    """The layout of each scene and group, once however many levels it lasts."""
+    levels = range(summary.default_level, summary.n_levels)
+    distinct = {
+        _key(scene.views[0], len(scene.views)): scene for at in levels for scene in summary.scenes(at)
     }
+    return {key: [part._asdict() for part in scene.parts] for key, scene in distinct.items()}
 
 
 def _fitted(pictures: Sequence[bytes], budget: int) -> list[bytes]:
     """The JPEGs, with the largest shrunk as far as it takes to fit in `budget` bytes together."""
-    fitted = list(pictures)
-    for done, index in enumerate(np.argsort([len(picture) for picture in pictures], kind="stable")):
-        share = budget / (len(pictures) - done)
-        if len(fitted[index]) > share:
-            fitted[index] = _shrunk(fitted[index], share)
-        budget -= len(fitted[index])
-    return fitted
+    sizes = np.sort([len(picture) for picture in pictures])
+    if sizes.sum() <= budget:
+        return list(pictures)
+    # What the rest may each have if the smallest 0, 1, 2... stay whole.
+    shares = (budget - np.cumsum(sizes) + sizes) / np.arange(len(sizes), 0, -1)
+    with ThreadPoolExecutor() as pool:
+        return list(pool.map(_shrunk, pictures, itertools.repeat(shares.max())))
 
 
 def _shrunk(picture: bytes, limit: float) -> bytes:
-    full, scale = jpeg.decode(picture), min(1.0, 1.1 * math.sqrt(limit / len(picture)))
+    if len(picture) <= limit:
+        return picture
+    image = Image.open(io.BytesIO(picture))
+    size = np.multiply(image.size, min(1.0, 1.1 * math.sqrt(limit / len(picture))))
+    image.draft("RGB", (math.ceil(size[0]), math.ceil(size[1])))  # decode no more detail than is wanted
+    pixels = np.asarray(image.convert("RGB"))
     while True:
-        size = [max(1, round(side * scale)) for side in full.shape[1::-1]]
-        picture = jpeg.encode(cv2.resize(full, size, interpolation=cv2.INTER_AREA), 70)
-        if len(picture) <= limit or max(size) <= 32:
+        picture = jpeg.encode(cv2.resize(pixels, np.ceil(size).astype(int).tolist()), 70)
+        if len(picture) <= limit or size.max() <= 32:
             return picture
-        scale *= 0.95 * math.sqrt(limit / len(picture))
+        size *= 0.95 * math.sqrt(limit / len(picture))
 
 
 def _thinned(summary: Summary, budget: int) -> list[Preview]:

@@ -10,8 +10,6 @@ import traitlets
 
 from vidmixlib.errors import InputError
 from vidmixlib.summary import Scene, Summary
-from vidmixlib.video import open_video
-from vidmixlib.video.clips import clip_bytes
 from vidmixlib.view.browser.page import SCRIPT, STYLE
 from vidmixlib.view.browser.payload import keyed_names, payload
 from vidmixlib.view.sheet import contact_sheet
@@ -127,6 +125,9 @@ class Browser(anywidget.AnyWidget):
             self.send({"id": request["id"]}, [clip])
 
     def _clip(self, rows: list[int], webm: bool) -> bytes:
+        from vidmixlib.video import open_video  # slow to import, and not needed until something is played
+        from vidmixlib.video.clips import clip_bytes
+
         frames, (start, stop) = self.summary.frames, rows
         video = self.summary.videos[frames["video"][start]]
         if not video.path:
