@@ -1,10 +1,12 @@
 """What the first pass leaves behind: views, the links between them, and where every frame lies."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from vidmixlib.alignment.poses import Pose
+from vidmixlib.alignment.poses import Pose, centre, corners
 from vidmixlib.scenes.canvas import Canvas
 
 BLANK = -1  # the view and scene of a frame that shows nothing
@@ -28,7 +30,8 @@ FRAME_ROW = np.dtype(
 class Packed(NamedTuple):
     """A canvas in a quarter of the memory. Counts stop at five, so a long stay cannot outvote all others."""
 
-    planes: np.ndarray  # (channels + 2, h, w) int8: count, means, variance
+    read: Callable[[], bytes]  # int8 planes of count, means and variance, which may be kept on disk
+    shape: tuple[int, ...]  # (channels + 2, h, w)
     origin: complex
 
     @classmethod
@@ -36,14 +39,15 @@ class Packed(NamedTuple):
         planes = canvas.sums / np.maximum(canvas.count, 1e-6)
         planes[0] = np.minimum(canvas.count, 5)
         planes[-1] -= np.einsum("chw,chw->hw", planes[1:-1], planes[1:-1]) / (len(planes) - 2)
-        return cls(np.rint(planes * _STEPS).clip(-127, 127).astype(np.int8), canvas.origin)
+        data = np.rint(planes * _STEPS).clip(-127, 127).astype(np.int8).tobytes()
+        return cls(partial(bytes, data), planes.shape, canvas.origin)
 
     def canvas(self) -> Canvas:
-        planes = self.planes * np.float32(1 / _STEPS)
+        planes = np.frombuffer(self.read(), np.int8).reshape(self.shape) * np.float32(1 / _STEPS)
         return Canvas(Canvas.of_gaussian(planes[1:-1], planes[-1], planes[0]).sums, self.origin)
 
     def corners(self) -> np.ndarray:
-        return Canvas(self.planes, self.origin).corners()
+        return self.origin + centre(self.shape) + corners(self.shape[2] - 1, self.shape[1] - 1)
 
 
 class KeptFrame(NamedTuple):

@@ -1,9 +1,7 @@
 """The reduce step: from the pieces of every video to one `Summary`."""
 
-import threading
-from collections.abc import Callable, Sequence
-from functools import partial
-from typing import IO, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,45 +13,13 @@ from vidmixlib.scenes.views import FirstPass
 from vidmixlib.shots.features import model_size
 from vidmixlib.shots.glimpses import picture_size
 from vidmixlib.summary.panoramas import Placed, paint
-from vidmixlib.summary.pieces import Piece
 from vidmixlib.summary.records import FRAME, Panorama, Preview, Recording, outlines
 from vidmixlib.summary.result import Summary
+from vidmixlib.summary.shelf import Shelved
 from vidmixlib.threads import threaded_map
 
 _MOST_PREVIEWS = 1200
 _MOST_CANDIDATES = 400  # pictures for one panorama
-
-Reader = Callable[[], bytes]
-
-
-class Shelved(NamedTuple):
-    """A piece whose pictures and previews have been set aside. Both are keyed by frame."""
-
-    first_pass: FirstPass
-    pictures: dict[int, tuple[Reader, np.ndarray]]
-    previews: dict[int, Reader]
-    losses: tuple[str, ...]
-
-
-class Shelf:
-    """Holds JPEG bytes in a file until they are wanted. Most never are."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file, self._lock = file, threading.Lock()
-
-    def shelve(self, piece: Piece) -> Shelved:
-        pictures = {frame: (self._put(data), visible) for frame, data, visible in piece.pictures}
-        return Shelved(
-            piece.first_pass, pictures, {row: self._put(data) for row, data in piece.previews}, piece.losses
-        )
-
-    def _put(self, data: bytes) -> Reader:
-        return partial(self._read, self._file.seek(0, 2), self._file.write(data))
-
-    def _read(self, offset: int, length: int) -> bytes:
-        with self._lock:
-            self._file.seek(offset)
-            return self._file.read(length)
 
 
 class Reading(NamedTuple):

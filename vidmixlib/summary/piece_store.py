@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -79,21 +79,21 @@ def _to_arrays(piece: Piece) -> dict[str, Any]:
         "frame_sizes": np.array([view.frame_size for view in views], complex),
         "kept": np.array([owner_and_frame[:2] for owner_and_frame in kept], int),
         "descriptors": np.array([item.descriptor for item in described], np.float32).reshape(-1, LENGTH),
-        "shapes": np.array([canvas.planes.shape for canvas in canvases], int),
+        "shapes": np.array([canvas.shape for canvas in canvases], int),
         "origins": np.array([canvas.origin for canvas in canvases], complex),
         "picture_frames": np.array([picture.frame for picture in piece.pictures], int),
         "picture_masks": np.array([picture.visible for picture in piece.pictures], np.uint8),
         "preview_rows": np.array([preview.row for preview in piece.previews], int),
         "losses": np.array(piece.losses, str),
-        **pack("canvas", [canvas.planes.tobytes() for canvas in canvases]),
+        **pack("canvas", [canvas.read() for canvas in canvases]),
         **pack("picture", [picture.jpeg for picture in piece.pictures]),
         **pack("preview", [preview.jpeg for preview in piece.previews]),
     }
 
 
 def _from_arrays(arrays: dict[str, np.ndarray]) -> Piece:
-    stored = zip(unpack("canvas", arrays), arrays["shapes"], arrays["origins"].tolist(), strict=True)
-    canvases = [Packed(np.frombuffer(data, np.int8).reshape(shape), origin) for data, shape, origin in stored]
+    stored = zip(unpack("canvas", arrays), arrays["shapes"].tolist(), arrays["origins"].tolist(), strict=True)
+    canvases = [Packed(partial(bytes, data), tuple(shape), origin) for data, shape, origin in stored]
     described = zip(canvases, arrays["descriptors"], strict=True)
     views = [
         View(canvas, size, descriptor, {})

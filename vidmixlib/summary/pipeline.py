@@ -13,16 +13,17 @@ import numpy as np
 from vidmixlib.errors import InputError
 from vidmixlib.scenes.settings import Settings
 from vidmixlib.storage import PathLike
-from vidmixlib.summary.assembly import Reading, Shelf, Shelved, assemble
+from vidmixlib.summary.assembly import Reading, assemble
 from vidmixlib.summary.piece_store import PieceStore
 from vidmixlib.summary.pieces import Piece, plan
 from vidmixlib.summary.records import Recording
 from vidmixlib.summary.result import Summary
 from vidmixlib.summary.scheduling import run_jobs
+from vidmixlib.summary.shelf import Shelf, Shelved
 from vidmixlib.video import Source, Video, open_video
 from vidmixlib.video.base import DEFAULT_FPS, Crop
 
-_PICTURES_IN_MEMORY = 64 << 20  # bytes; more go to a temporary file
+_SHELF_IN_MEMORY = 64 << 20  # bytes; more go to a temporary file
 
 
 def summarize(
@@ -53,7 +54,7 @@ def summarize(
     videos, failures = _open_all(source, partial(open_video, fps=fps, start=start, end=end, crop=crop))
     jobs = [job for video in videos for job in plan(video, settings)]
     store = cache if cache is None or isinstance(cache, PieceStore) else PieceStore(cache)
-    with SpooledTemporaryFile(_PICTURES_IN_MEMORY) as file:
+    with SpooledTemporaryFile(_SHELF_IN_MEMORY) as file:
         shelf = Shelf(file)
         results = {
             number: shelf.shelve(result) if isinstance(result, Piece) else result
@@ -97,13 +98,13 @@ def _open_all(source: Any, opener: Callable[[Source], Video]) -> tuple[list[Vide
 def _distinct_names(videos: Sequence[Video]) -> list[str]:
     """File names, with as much of the path as tells apart those that are the same."""
     counts = Counter(video.name for video in videos)
-    paths = [video.path.absolute() for video in videos if video.path and counts[video.name] > 1]
+    paths = [video.path for video in videos if video.path and counts[video.name] > 1]
     shared = os.path.commonpath([path.parent for path in paths]) if paths else ""
     names, seen = [], Counter[str]()
     for video in videos:
         name = video.name
         if video.path and counts[name] > 1:
-            name = video.path.absolute().relative_to(shared).as_posix()
+            name = video.path.relative_to(shared).as_posix()
         seen[name] += 1
         names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
     return names
@@ -119,7 +120,7 @@ def _reading(video: Video, name: str, results: list[Shelved | InputError]) -> Re
             pieces.append(result)
     if not pieces:
         raise InputError(f"{video.path or video.name}: no frame lies between the start and end given")
-    path = str(video.path.absolute()) if video.path else ""
+    path = str(video.path or "")
     recording = Recording(name, path, video.size, video.fps, tuple(losses), getattr(video, "crop", None))
     return Reading(recording, video.first_frame, pieces)
 

@@ -50,7 +50,7 @@ def load(path: PathLike) -> Summary:
             int(header["default_level"]),
             [Panorama(jpeg, float(width), float(height)) for jpeg, (width, height) in panoramas],
             [Preview(int(row), jpeg) for row, jpeg in previews],
-            arrays["description_lengths"].astype(float),
+            arrays["description_lengths"].astype(float, casting="safe"),
             [str(line) for line in header["failures"]],
             {(int(view), int(count)): str(name) for view, count, name in header["names"]},
         )

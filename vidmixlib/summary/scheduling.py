@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from typing import Any
+from uuid import uuid4
 
 from vidmixlib.errors import InputError
 from vidmixlib.summary.piece_store import PieceStore
@@ -12,17 +13,14 @@ def run_jobs(
     jobs: Sequence[Job], store: PieceStore | None, client: Any, progress: bool
 ) -> Iterator[tuple[int, Piece | InputError]]:
     """Yield each job's number with its piece, or the reason why it has none, as soon as it is ready."""
-    waiting = []
+    waiting = {}
     for number, job in enumerate(jobs):
         if store and (piece := store.get(job)):
             yield number, piece
         else:
-            waiting.append(number)
-    if client is None:
-        results = ((number, _attempt(jobs[number], progress)) for number in waiting)
-    else:
-        results = _on_cluster(client, {number: jobs[number] for number in waiting})  # type: ignore[assignment]
-    for number, result in results:
+            waiting[number] = job
+    here = ((number, _attempt(job, progress)) for number, job in waiting.items())
+    for number, result in here if client is None else _on_cluster(client, waiting):
         if store and isinstance(result, Piece):
             store.put(jobs[number], result)
         yield number, result
@@ -32,7 +30,9 @@ def _on_cluster(client: Any, jobs: dict[int, Job]) -> Iterator[tuple[int, Piece 
     """Dask hands the job of a worker that dies to another. A job that kills several is given up."""
     from distributed import KilledWorker, as_completed
 
-    numbers = {client.submit(_Task(job), pure=False): number for number, job in jobs.items()}
+    numbers = {
+        client.submit(_Task(job), key=f"read-piece-{uuid4().hex}"): number for number, job in jobs.items()
+    }
     for future in as_completed(numbers):
         number = numbers.pop(future)
         try:

@@ -44,7 +44,7 @@ class Video(ABC):
     """A source of frames. Iterating streams it from the start, and can be repeated."""
 
     name: str
-    path: Path | None = None  # None for frames in memory
+    path: Path | None = None  # absolute, so that any process can open it; None for frames in memory
     size: Size  # as displayed: upright, with square pixels
     fps: float  # nominal; each frame carries its true time
     frame_count: int | None  # for a file, an estimate from the container

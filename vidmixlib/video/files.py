@@ -39,7 +39,7 @@ class VideoFile(Video):
     timecode: str | None  # of the first frame, if the camera or an editor recorded one
 
     def __init__(self, path: Path) -> None:
-        self.path, self.name = path, printable(path.name)
+        self.path, self.name = path.absolute(), printable(path.name)
         with (
             open_stream(path) as (container, stream),
             closing(Decoding(container, stream).frames()) as frames,
@@ -65,7 +65,7 @@ class VideoFile(Video):
             self.has_sound = bool(container.streams.audio)
             tags = (container.metadata, *(track.metadata for track in container.streams))
             self.timecode = next((v for tag in tags for k, v in tag.items() if k.lower() == "timecode"), None)
-            self._index = PacketIndex(path, self._clock)
+            self._index = PacketIndex(self.path, self._clock)
             codec = stream.codec_context.codec
             in_fields = first.interlaced_frame and codec.name == "h264"
             self._countable = codec.intra_only or (

@@ -56,8 +56,8 @@ class FrameFolder(_Stills):
     """
 
     def __init__(self, path: Path, fps: float) -> None:
-        self.path, self.name = path, printable(path.resolve().name)
-        images = [f for f in path.iterdir() if f.suffix.lower() in IMAGE_SUFFIXES and f.name[0] != "."]
+        self.path, self.name = path.absolute(), printable(path.resolve().name)
+        images = [f for f in self.path.iterdir() if f.suffix.lower() in IMAGE_SUFFIXES and f.name[0] != "."]
         images = [image for image in images if image.is_file()]
         numbered = [image for image in images if re.search(r"\d", image.stem)]
         self._files = sorted(numbered if 2 * len(numbered) > len(images) else images, key=_natural_order)
