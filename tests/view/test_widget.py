@@ -80,7 +80,7 @@ def test_a_clip_holds_exactly_the_frames_asked_for(summary, video, monkeypatch, 
 
 def test_without_a_kernel_the_cell_shows_panoramas_over_the_timeline(summary):
     data, _ = summary.browse()._repr_mimebundle_()
-    assert data["text/plain"] == "<Browser at level 2: scene None, 0 frames selected>"
+    assert data["text/plain"] == "<Browser: no frames selected>"
     sheet = jpeg.decode(data["image/jpeg"])
     assert sheet[60:150].std() > 40
     for scene in summary.scenes():

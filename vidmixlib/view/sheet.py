@@ -76,8 +76,9 @@ def _draw_caption(draw: ImageDraw.ImageDraw, scene: Scene, box: Box) -> None:
     colour = SCENE_COLOURS[scene.index % len(SCENE_COLOURS)]
     draw.rectangle((x, y + height, x + width - 1, y + height + 3), colour)
     duration = clock(scene.duration) if scene.duration >= 60 else f"{scene.duration:.1f} s"
-    _write(draw, (x + width, middle + 2), duration, size, _FAINT, "rm")
-    _write(draw, (x, middle + 2), scene.name, size, _INK, room=width - _font(size).getlength(duration) - 6)
+    room = width - _font(size).getlength(duration) - size
+    taken = _write(draw, (x, middle + 2), scene.name, size, _INK, room=room)
+    _write(draw, (x + taken + size // 2, middle + 2), duration, size, _FAINT)
 
 
 def _draw_timeline(draw: ImageDraw.ImageDraw, labels: np.ndarray, durations: np.ndarray, top: int) -> None:
@@ -105,12 +106,13 @@ def _write(
     colour: str,
     anchor: str = "lm",
     room: float = _WIDTH,
-) -> None:
-    """One line of text, cut short if it is wider than `room`."""
+) -> float:
+    """One line of text, cut short if it is wider than `room`. Returns its width."""
     text = " ".join(text[:200].split())
     while len(text) > 1 and _font(size).getlength(text) > room:
         text = text[:-2] + "…"
     draw.text(where, text, colour, _font(size), anchor)
+    return _font(size).getlength(text)
 
 
 @cache

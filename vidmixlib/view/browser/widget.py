@@ -139,7 +139,9 @@ class Browser(anywidget.AnyWidget):
         return clip_bytes([(source, frames["time"][start], end)], _CLIP_SIZE, "webm" if webm else "mp4")
 
     def __repr__(self) -> str:
-        return f"<Browser at level {self.level}: scene {self.scene}, {len(self.frames)} frames selected>"
+        if self.selected is None:
+            return f"<Browser: {len(self.frames) or 'no'} frames selected>"
+        return f"<Browser: frames of {self.selected.name!r} selected>"
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         """The widget, and a picture for readers who have no kernel."""
