@@ -16,6 +16,7 @@ READ_ERRORS = (av.FFmpegError, OSError)  # the second comes from the disk
 _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg draws these as video
 _NO_OTHER_FILES = {"protocol_whitelist": "none"}  # playlists and concat lists name other files and hosts
 _OWN_STAMPS = {"fflags": "-genpts"}  # PyAV has FFmpeg invent stamps, which are wrong round B-frames
+_ANY_METADATA: dict = {"metadata_errors": "replace"} if av.__version__ < "19" else {}  # 19 has no such option
 _DECODER_LIMITS = {"max_pixels": str(MAX_PIXELS)}
 # Without the loop filter a fifth of the work goes; film grain is noise that AV1 adds after decoding.
 _DRAFT = {"skip_loop_filter": "all", "export_side_data": "film_grain"}
@@ -43,7 +44,7 @@ def open_stream(path: Path, draft: bool = False) -> Iterator[tuple[InputContaine
                 options=_DECODER_LIMITS,
                 container_options=_NO_OTHER_FILES | _OWN_STAMPS,
                 buffer_size=1 << 18,
-                metadata_errors="replace",
+                **_ANY_METADATA,
             )
         except READ_ERRORS as error:
             file.seek(0)
