@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from vidmixlib.caches import ensure_cache_folder
+
 if TYPE_CHECKING:
     from vidmixlib.errors import InputError as InputError
     from vidmixlib.scenes.settings import Settings as Settings
@@ -10,6 +12,8 @@ if TYPE_CHECKING:
     from vidmixlib.summary import load as load
     from vidmixlib.summary.pipeline import summarize as summarize
     from vidmixlib.video import open_video as open_video
+
+ensure_cache_folder()
 
 # Each public name is imported on first use, so `import vidmixlib` and `vidmix --help` start at once.
 _HOMES = {
