@@ -7,7 +7,7 @@ channels:
 dependencies:
   - python>=3.11,<3.14
   - anywidget>=0.9
-  - av>=18.1
+  - av>=18.1,<20
   - imageio>=2.37
   - ipykernel>=6.29
   - ipywidgets>=8.1
