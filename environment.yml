@@ -14,7 +14,7 @@ dependencies:
   - jupyterlab>=4.2
   - latex2mathml>=3.77
   - matplotlib-base>=3.9
-  - nbconvert>=7.16
+  - nbconvert>=7.16.6
   - nbval
   - numba>=0.61
   - numpy>=2.0
