@@ -14,12 +14,13 @@ from vidmixlib.mixtures.recursive import RecursiveMixture
 
 COMPONENTS = 3  # at most; a slot with a count of zero is empty
 COUNT, MEAN, VARIANCE, FIELDS = 0, 1, 4, 7  # where a component keeps its numbers
-FLOOR = (F(9), F(3), F(3))  # added to the variances, so that none collapses
-NEW_VARIANCE = (F(64), F(9), F(9))
+FLOOR = (F(4), F(2), F(2))  # added to the variances, so that none collapses
+NEW_VARIANCE = (F(36), F(6), F(6))
 NOVELTY = F(1e-6)  # a background pixel with a lower density starts a component
-SURE = 1e-4  # a density above any that the foreground has
+SURE = 3e-4  # a density above any that the foreground has
 MIN_WEIGHT = 0.002
 MERGE_DIVERGENCE = 0.5  # nats
+_GUESS_COUNT, _OPENING_COUNT = 0.5, 8  # frames: what a guess is worth, and the most that a look ahead is
 _EDGE_SPREAD = 0.25  # of the local range: a component made from one frame allows for the edges around it
 
 
@@ -48,9 +49,6 @@ class Background:
                 held,
                 forgetting,
                 work,
-                FLOOR,
-                NEW_VARIANCE,
-                NOVELTY,
             )
 
         in_bands(band, (len(chosen), held.shape[1]))
@@ -64,9 +62,15 @@ class Background:
         self.picture[:, y, x] = colours = planes[:, y, x]
         self.state[y, 0, MEAN:, x] = np.hstack([colours.T, NEW_VARIANCE + np.square(_EDGE_SPREAD * spans)])
 
+    def refine(self, counts: np.ndarray, variances: np.ndarray) -> None:
+        """Replace a new model's guessed variances by (H, W, 3) ones measured on (H, W) frames each."""
+        share = (counts / (counts + _GUESS_COUNT))[:, None]
+        self.state[:, 0, VARIANCE:] += share * (variances.transpose(0, 2, 1) - self.state[:, 0, VARIANCE:])
+        self.state[:, 0, COUNT] = np.minimum(counts + 1, _OPENING_COUNT)
+
     def tidy(self) -> None:
         """Merge components that have drifted together, and remove those that are seldom seen."""
-        _tidy(self.state, FLOOR, MIN_WEIGHT)
+        _tidy(self.state)
 
     def mixtures(self, rows: Any = slice(None), columns: Any = slice(None)) -> RecursiveMixture:
         """A copy of the chosen pixels' mixtures."""
@@ -92,7 +96,7 @@ def _gaussian(a: float, b: float, c: float, va: float, vb: float, vc: float) -> 
 
 @inline
 def row_density(
-    state: np.ndarray, planes: np.ndarray, y: int, start: int, stop: int, work: np.ndarray, FLOOR
+    state: np.ndarray, planes: np.ndarray, y: int, start: int, stop: int, work: np.ndarray
 ) -> None:
     """Fill the first rows of `work` with each component's count times density, and the next with the mixture's."""
     for k in range(COMPONENTS):
@@ -111,7 +115,7 @@ def row_density(
 
 
 @inline
-def row_doubt(state: np.ndarray, planes: np.ndarray, y: int, doubtful: np.ndarray, FLOOR, SURE) -> None:
+def row_doubt(state: np.ndarray, planes: np.ndarray, y: int, doubtful: np.ndarray) -> None:
     """Set `doubtful` (W,) to 0 where the main component alone settles that a pixel is background, else 1."""
     limit = F(-2 * np.log(SURE) - 3 * np.log(2 * np.pi))
     for x in range(state.shape[3]):
@@ -139,13 +143,10 @@ def _learn(
     held: np.ndarray,
     forgetting: float,
     work: np.ndarray,
-    FLOOR,
-    NEW_VARIANCE,
-    NOVELTY,
 ) -> None:
     width = held.shape[1]
     for y in range(top, bottom, stride):
-        row_density(state, planes, y, np.int64(0), width, work, FLOOR)
+        row_density(state, planes, y, np.int64(0), width, work)
         for x in range(width):  # a pixel's scale turns joints into responsibilities; it is -1 for a novelty
             scale = F(1) / (work[0, x] + work[1, x] + work[2, x] + F(1e-30))
             work[COMPONENTS, x] = F(0) if held[y, x] else scale if work[COMPONENTS, x] >= NOVELTY else F(-1)
@@ -183,7 +184,7 @@ def _sort(state: np.ndarray, y: int, x: int) -> None:
 
 
 @kernel
-def _tidy(state: np.ndarray, FLOOR, MIN_WEIGHT) -> None:
+def _tidy(state: np.ndarray) -> None:
     for y in range(state.shape[0]):
         for x in span(np.int64(0), state.shape[3]):
             if state[y, 1, COUNT, x] == 0:

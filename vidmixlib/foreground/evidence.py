@@ -7,76 +7,51 @@ import numpy as np
 from vidmixlib.foreground.background import COMPONENTS, VARIANCE, row_density, row_doubt
 from vidmixlib.foreground.kernels import F, clip, greater, in_bands, inline, kernel, lesser, rough_log, span
 from vidmixlib.foreground.palette import cell
-from vidmixlib.foreground.shadows import HUE_LIMIT, LEVELS, darkening, hue_error, level
-from vidmixlib.foreground import background as B
+from vidmixlib.foreground.shadows import CORE, LEVELS, NO_SHADOW, darkening, hue_error, level
 
 EVEN, NAT = 128, 16  # log odds are kept as the byte EVEN + NAT * log odds
+PRIOR = F(-2.5)  # the log odds of foreground before a pixel is seen
+LOWEST, HIGHEST = F(-3), F(3.5)  # no pixel is so sure that its neighbours cannot overrule it
+TEXTURE = F(1.2)  # the weight of slopes that do not match the background's
+UNEXPLAINED = F(0.3)  # the background's density, over the foreground's, below which a pixel has changed
+SOFT, SOFT_IN_SUN = 0.6, 0.15  # the weight of faint shadows, before and after hard ones have been learned
+CORE_HUE, RIM_HUE = F(6), F(24)  # the largest `hue_error`s; video bleeds an object's colour into a rim
+FLAT = F(0.06)  # of the brightness: a shadow's core is no rougher than this
 _BLOCK = 8  # pixels: one 64-bit word of flags
-T = dict(
-    prior=-1.5,
-    low=-3,
-    high=3.5,
-    texture=0.3,
-    soft=0.3,
-    smooth=-2.5,
-    edged=2,
-    noise=8,
-    slope=0.25,
-    own=2,
-    softedge=0.5,
-    castedge=4,
-    floor=3,
-    sure=3e-4,
-    unex=0.3,
-)
-_NO_BELIEF = np.zeros(LEVELS + 1, F)
+_DENSITY, _EDGES, _ROUGHNESS, _FOREGROUND, _KIND = range(COMPONENTS, COMPONENTS + 5)  # rows of scratch
 
 
 class Evidence(NamedTuple):
-    """Two (H, W) uint8 maps."""
+    """(H, W) uint8 maps. All but the first are 0 or 255."""
 
     log_odds: np.ndarray
-    shadow: np.ndarray  # 255 where a cast shadow explains the change
+    unexplained: np.ndarray  # by the background's mixture: an object or a shadow
+    core: np.ndarray  # flat, and as dark as this scene's shadows
+    rim: np.ndarray  # between that and unchanged
 
 
 def weigh(
-    planes: np.ndarray,
-    state: np.ndarray,
-    picture: np.ndarray,
-    palette: np.ndarray,
-    shadows: np.ndarray | None,
+    planes: np.ndarray, state: np.ndarray, picture: np.ndarray, palette: np.ndarray, kinds: np.ndarray | None
 ) -> Evidence:
-    """Weigh a frame (3, H, W) against the background's `state` and `picture` and the `palette` table.
+    """Weigh a frame (3, H, W) against the background's `state` and `picture`, and the `palette` table.
 
-    `shadows` is `Shadows.belief`,
-    or None for no shadow term.
+    `kinds` is `Shadows.kinds`, or None to know nothing of shadows.
     """
-    evidence = Evidence(np.empty(planes.shape[1:], np.uint8), np.zeros(planes.shape[1:], np.uint8))
-    belief, soft = (_NO_BELIEF, 0.0) if shadows is None else (shadows, float(T["soft"]))
-    in_bands(
-        _weigh_band,
-        planes.shape[1:],
-        planes,
-        state,
-        picture,
-        palette,
-        belief,
-        soft,
-        tuple(map(F, T.values())),
-        B.FLOOR,
-        *evidence,
-    )
-    return evidence
+    _, height, width = planes.shape
+    maps = np.zeros((4, height, width), np.uint8)
+    maps[0] = EVEN + NAT * LOWEST
+    soft = 0.0 if kinds is None else SOFT_IN_SUN if kinds[-2] else SOFT
+    tables = palette, np.zeros(LEVELS + 1, F) if kinds is None else kinds
 
+    def band(top: int, bottom: int) -> None:
+        blocks = np.zeros(width // _BLOCK + 2, np.uint64)
+        scratch = np.zeros((_KIND + 1, width), F), np.empty((2, width), np.uint32)
+        _weigh(
+            top, bottom, planes, state, picture, *tables, soft, maps, blocks, blocks.view(np.uint8), *scratch
+        )
 
-def _weigh_band(top: int, bottom: int, planes: np.ndarray, *arguments: object) -> None:
-    width = planes.shape[2]
-    doubtful = np.zeros(width // _BLOCK + 2, np.uint64)
-    scratch = np.zeros((COMPONENTS + 4, width), F), np.empty((2, width), np.uint32)
-    _weigh(top, bottom, planes, *arguments, doubtful, doubtful.view(np.uint8), *scratch)
-
-
-_DENSITY, _EDGES, _FOREGROUND, _CAST = range(COMPONENTS, COMPONENTS + 4)  # rows of the scratch array
+    in_bands(band, (height, width))
+    return Evidence(*maps)
 
 
 @kernel
@@ -87,97 +62,83 @@ def _weigh(
     state: np.ndarray,
     picture: np.ndarray,
     palette: np.ndarray,
-    belief: np.ndarray,
+    kinds: np.ndarray,
     soft: float,
-    P,
-    floor,
-    log_odds: np.ndarray,
-    shadow: np.ndarray,
+    maps: np.ndarray,
     blocks: np.ndarray,
     doubtful: np.ndarray,
     work: np.ndarray,
     indices: np.ndarray,
 ) -> None:
-    (
-        _PRIOR,
-        _LOWEST,
-        _HIGHEST,
-        _TEXTURE,
-        _,
-        _SMOOTH,
-        _EDGED,
-        _NOISE,
-        _SLOPE,
-        _OWN,
-        _SOFT_EDGE,
-        _CAST_EDGE,
-        _EDGE_FLOOR,
-        _SURE,
-        _UNEXPLAINED,
-    ) = P
-    height, width = planes.shape[1:]
+    """Most pixels are plainly background. Only the runs of blocks that hold a doubtful one are weighed."""
+    width = planes.shape[2]
     for y in range(top, bottom):
-        above, below = greater(y - 1, 0), lesser(y + 1, height - 1)
-        row_doubt(state, planes, y, doubtful, floor, _SURE)
-        for x in range(width):
-            log_odds[y, x] = np.int32(F(EVEN + 0.5) + F(NAT) * _LOWEST)
+        row_doubt(state, planes, y, doubtful)
         block = 0
-        while block * _BLOCK < width:  # most pixels are plainly background, and are spared the rest
+        while block * _BLOCK < width:
             start = block * _BLOCK
             while blocks[block]:
                 block += 1
             stop, block = lesser(block * _BLOCK, width), block + 1
             if stop <= start:
                 continue
-            row_density(state, planes, y, start, stop, work, floor)
-            for left in span(greater(start - 1, 0), greater(lesser(stop - 1, width - 2), 0)):
-                # How badly the slopes match those of the darkened background.
-                x, right = left + np.uint64(1), left + np.uint64(2)
-                ratio = lesser(darkening(planes[0, y, x], picture[0, y, x]), F(1))
-                along, down = (
-                    picture[0, y, right] - picture[0, y, left],
-                    picture[0, below, x] - picture[0, above, x],
-                )
-                a = planes[0, y, right] - planes[0, y, left] - ratio * along
-                b = planes[0, below, x] - planes[0, above, x] - ratio * down
-                noise, change = (
-                    _NOISE * (state[y, 0, VARIANCE, x] + _EDGE_FLOOR),
-                    planes[0, y, x] - picture[0, y, x],
-                )
-                # An unchanged pixel gets no credit for the edge of an object beside it.
-                error = lesser(a * a + b * b, _OWN * change * change)
-                work[_EDGES, x] = error / (noise + _SLOPE * (along * along + down * down))
+            row_density(state, planes, y, start, stop, work)
+            _row_texture(planes, state, picture, y, start, stop, work)
             for x in span(start, stop):
                 indices[0, x] = cell(planes[0, y, x], planes[1, y, x], planes[2, y, x])
                 indices[1, x] = level(darkening(planes[0, y, x], picture[0, y, x]))
             for x in span(start, stop):  # look-ups do not vectorise, so they get their own loop
-                work[_FOREGROUND, x], work[_CAST, x] = palette[indices[0, x]], belief[indices[1, x]]
+                work[_FOREGROUND, x], work[_KIND, x] = palette[indices[0, x]], kinds[indices[1, x]]
             for x in span(start, stop):
-                ratio, edge, foreground = (
-                    darkening(planes[0, y, x], picture[0, y, x]),
-                    work[_EDGES, x],
-                    work[_FOREGROUND, x],
-                )
+                ratio = darkening(planes[0, y, x], picture[0, y, x])
                 hue, variance = hue_error(
                     planes[1, y, x], planes[2, y, x], picture[1, y, x], picture[2, y, x], ratio
                 )
-                shaded = F(soft) * _soft_shadow(ratio, picture[0, y, x], hue + _SOFT_EDGE * edge, variance)
-                texture = F(1) + _TEXTURE * edge
-                against = (work[_DENSITY, x] / texture + shaded) / texture + F(1e-20)
-                odds = (
-                    clip(rough_log(foreground / against) + _PRIOR, _LOWEST, _HIGHEST)
-                    if doubtful[x]
-                    else _LOWEST
-                )
-                share = work[_CAST, x] * clip(F(2) - F(2) / HUE_LIMIT * hue, F(0), F(1))
-                shadow[y, x] = (
-                    255
-                    if (work[_DENSITY, x] < foreground * _UNEXPLAINED * texture) & (doubtful[x] > 0)
-                    else 0
-                )
-                in_shadow = _SMOOTH + (_EDGED - _SMOOTH) * edge / (edge + _CAST_EDGE)
-                odds -= share * greater(odds - in_shadow, F(0))
-                log_odds[y, x] = np.int32(F(EVEN + 0.5) + F(NAT) * odds)
+                edge, foreground = work[_EDGES, x], work[_FOREGROUND, x]
+                shaded = F(soft) * _soft_shadow(ratio, picture[0, y, x], hue + F(0.5) * edge, variance)
+                texture = F(1) + TEXTURE * edge
+                background = work[_DENSITY, x] / texture
+                odds = rough_log(foreground * texture / (background + shaded + F(1e-20))) + PRIOR
+                odds = clip(odds, LOWEST, HIGHEST) if doubtful[x] else LOWEST
+                changed = (background < UNEXPLAINED * foreground) & (doubtful[x] > 0)
+                core = (work[_KIND, x] == CORE) & (hue < CORE_HUE) & (work[_ROUGHNESS, x] < FLAT)
+                maps[0, y, x] = np.int32(F(EVEN + 0.5) + F(NAT) * odds)
+                maps[1, y, x], maps[2, y, x] = 255 if changed else 0, 255 if changed & core else 0
+                maps[3, y, x] = 255 if (work[_KIND, x] != NO_SHADOW) & (hue < RIM_HUE) else 0
+
+
+@inline
+def _row_texture(
+    planes: np.ndarray,
+    state: np.ndarray,
+    picture: np.ndarray,
+    y: int,
+    start: int,
+    stop: int,
+    work: np.ndarray,
+) -> None:
+    """Compare the luma around each pixel with the background's, darkened as the pixel itself is."""
+    above, below = greater(y - 1, 0), lesser(y + 1, planes.shape[1] - 1)
+    for left in span(greater(start - 1, 0), greater(lesser(stop - 1, planes.shape[2] - 2), 0)):
+        x, right = left + np.uint64(1), left + np.uint64(2)
+        luma, ground = planes[0, y, x], picture[0, y, x]
+        ratio = lesser(darkening(luma, ground), F(1))
+        west, east = (
+            planes[0, y, left] - ratio * picture[0, y, left],
+            planes[0, y, right] - ratio * picture[0, y, right],
+        )
+        north = planes[0, above, x] - ratio * picture[0, above, x]
+        south = planes[0, below, x] - ratio * picture[0, below, x]
+        along, down = picture[0, y, right] - picture[0, y, left], picture[0, below, x] - picture[0, above, x]
+        error = (east - west) * (east - west) + (south - north) * (south - north)
+        # An unchanged pixel gets no credit for the edge of an object beside it.
+        error = lesser(error, F(2) * (luma - ground) * (luma - ground))
+        noise = F(8) * (state[y, 0, VARIANCE, x] + F(3)) + F(0.25) * (along * along + down * down)
+        work[_EDGES, x] = error / noise
+        # The better neighbour on each axis counts, so that a shadow is flat right up to its edge.
+        own = luma - ratio * ground
+        steps = lesser(abs(west - own), abs(east - own)) + lesser(abs(north - own), abs(south - own))
+        work[_ROUGHNESS, x] = steps / (abs(ground) + F(30))
 
 
 @inline

@@ -2,17 +2,19 @@
 
 import math
 from collections.abc import Collection
+from typing import Self
 
 import cv2
 import numpy as np
 
-from vidmixlib.foreground import spatial
 from vidmixlib.foreground.background import Background
 from vidmixlib.foreground.clutter import Clutter
 from vidmixlib.foreground.evidence import EVEN, NAT, Evidence, weigh
 from vidmixlib.foreground.lighting import Lighting, to_planes
+from vidmixlib.foreground.opening import most_revisited
 from vidmixlib.foreground.palette import Palette
 from vidmixlib.foreground.shadows import Shadows
+from vidmixlib.foreground.spatial import above, discount_shadows, likely, smooth, solidify, square
 from vidmixlib.foreground.steadying import Pose, Steadier, out_of_view, to_background
 from vidmixlib.foreground.transfer import Transfer
 
@@ -22,9 +24,7 @@ _REVIEW, _UPKEEP = 0.2, 1.0  # seconds between the slower steps
 _TURNS, _TURN_SECONDS = 8, 0.35  # rows take turns to learn: at most this many, at most this far apart
 _YOUTH = 8  # frames for which every row learns; each as many again adds a turn
 _LOST_SHARE, _LOST_GAIN, _LOST_SECONDS = 0.7, (0.3, 2.0), 2.0
-_SQUARE = np.ones((3, 3), np.uint8)
-_HOLD = 5
-_RAW = 1
+_SPECKLED = 0.12  # a neighbourhood with this share unexplained may hold an object of the ground's colour
 _TICK = 1e-6  # absorbs rounding in sums of frame times
 
 
@@ -48,32 +48,44 @@ class Model:
         self.frames = 0
         self.age = self.reviewed = self.kept_up = self.lost_for = 0.0  # seconds
 
+    @classmethod
+    def primed(cls, samples: list[np.ndarray], interval: float, without: Collection[str]) -> Self:
+        """Start from the colours that recur in frames `interval` seconds apart, then watch those backwards.
+
+        Whatever still stands in the background is found to be a ghost when it is seen to leave, and the model
+        ends in the light of the first frame.
+        """
+        first = cls(samples[0], without)
+        opening = most_revisited([first.lighting.remove_exposure(first._follow(rgb)) for rgb in samples])
+        self = cls(opening.rgb, without)
+        self.background.refine(opening.counts, opening.variances)
+        for rgb in reversed(samples):
+            self.learn(*self.classify(rgb), interval, math.inf)
+        self.transfer.cusum[:] = 0
+        return self
+
     def classify(self, rgb: np.ndarray) -> tuple[np.ndarray, Evidence]:
         """Set `mask` and `log_odds` for a frame. Returns what `learn` needs: its planes and its evidence."""
-        picture = self.background.picture
-        if "steadying" not in self._without:
-            self.pose = self.steadier.find_pose(rgb, float(self.lighting.exposure[1]))
-            rgb = to_background(rgb, self.pose)
-        if "lighting" not in self._without:
-            self.lighting.follow(rgb, picture, self.held)
-        planes = self.lighting.normalise(rgb, picture)
+        picture, stirring = self.background.picture, self.clutter.stirring
+        planes = self.lighting.normalise(self._follow(rgb), picture)
         unseen = None if self.pose is None else out_of_view(self.mask.shape, self.pose)
         if unseen is not None:
             np.copyto(planes, picture, where=unseen)
-        shadows = None if "shadows" in self._without else self.shadows.belief
-        evidence = weigh(planes, self.background.state, picture, self.palette.table, shadows)
+        kinds = None if "shadows" in self._without else self.shadows.kinds
+        evidence = weigh(planes, self.background.state, picture, self.palette.table, kinds)
         if unseen is not None:
             evidence.log_odds[unseen] = EVEN - NAT // 2
-        unexplained = cv2.medianBlur(evidence.shadow, 3)
-        self.raw = unexplained
-        unexplained = unexplained & ~self.clutter.stirring
+        self.log_odds, cast = discount_shadows(evidence)
+        unexplained = evidence.unexplained & ~stirring
         if "smoothing" in self._without:
-            self.log_odds, self.mask = evidence.log_odds, spatial.likely(evidence.log_odds)
+            self.mask = likely(self.log_odds)
         else:
-            self.log_odds = spatial.smooth(evidence.log_odds, self.mask, self.clutter.stirring)
-            self.mask = spatial.solidify(spatial.likely(self.log_odds), unexplained)
-        self.changed = self.mask | unexplained
-        self.held = cv2.dilate(self.changed, np.ones((_HOLD, _HOLD), np.uint8))
+            self.log_odds = smooth(self.log_odds, self.mask, stirring)
+            self.mask = solidify(likely(self.log_odds), unexplained, cast)
+        self.changed = self.mask | cv2.medianBlur(unexplained, 3)
+        self.held = cv2.dilate(self.changed, square(5)) | above(
+            cv2.blur(unexplained, (9, 9)), 255 * _SPECKLED
+        )
         if unseen is not None:
             self.held[unseen] = 255
         return planes, evidence
@@ -102,16 +114,24 @@ class Model:
         if self.lost_for > min(_LOST_SECONDS, self.age / 2):  # a young model has little to lose
             self._start(rgb)
 
+    def _follow(self, rgb: np.ndarray) -> np.ndarray:
+        """Follow the camera and the light, and return the frame in the background's place."""
+        if "steadying" not in self._without:
+            self.pose = self.steadier.find_pose(rgb, float(self.lighting.exposure[1]))
+            rgb = to_background(rgb, self.pose)
+        if "lighting" not in self._without:
+            self.lighting.follow(rgb, self.background.picture, self.held)
+        return rgb
+
     def _review(self, planes: np.ndarray, evidence: Evidence, absorb_after: float) -> None:
         elapsed, self.reviewed = self.age - self.reviewed, self.age
         picture, changed = self.background.picture, self.changed
         motion, noise = self.transfer.motion(planes)
-        still = cv2.threshold(motion, noise, 255, cv2.THRESH_BINARY_INV)[1]
-        suspect = spatial.likely(evidence.log_odds)
+        still, unexplained = ~above(motion, noise), evidence.unexplained
         if "shadows" not in self._without:
-            self.shadows.learn(planes, picture, cv2.erode(suspect | evidence.shadow, _SQUARE) & ~still)
+            self.shadows.learn(planes, picture, cv2.erode(self.mask | unexplained, square(3)) & ~still)
         if "clutter" not in self._without:
-            self.clutter.learn(changed | self.raw if _RAW else changed, still, elapsed, self.age)
+            self.clutter.learn(changed | cv2.medianBlur(unexplained, 3), still, elapsed, self.age)
         parked = self.transfer.stationary(planes, changed, noise, elapsed, absorb_after)
         if parked is not None:
             self.background.install(planes, parked, 1.0)

@@ -14,9 +14,8 @@ from vidmixlib.errors import InputError
 from vidmixlib.foreground import saving, scaling
 from vidmixlib.foreground.evidence import EVEN, NAT
 from vidmixlib.foreground.model import ADDITIONS, Model
-from vidmixlib.foreground.opening import most_revisited
 from vidmixlib.foreground.spatial import likely
-from vidmixlib.foreground.steadying import to_background, to_frame
+from vidmixlib.foreground.steadying import to_frame
 from vidmixlib.mixtures.recursive import RecursiveMixture
 from vidmixlib.storage import PathLike, load_arrays, save_arrays
 
@@ -85,26 +84,14 @@ class Segmenter:
         return self._mask.copy()
 
     def prime(self, frames: Iterable[np.ndarray], interval: float) -> None:
-        """Start afresh from a sample of the frames about to be applied, taken `interval` seconds apart.
-
-        The model begins at the colours that recur most and then watches them backwards. Whatever still stands there is
-        found to be a ghost when it is seen to leave, and the model ends in the light of the first frame.
-        """
+        """Start afresh from a sample of the frames about to be applied, taken `interval` seconds apart."""
         if not 0 < interval < math.inf:
             raise InputError(f"interval must be a positive number of seconds, not {interval!r}")
         trial = copy.copy(self)  # a bad frame must leave this one as it was
         samples = [trial._admit(frame)[0].copy() for frame in frames]
         if not samples:
             raise InputError("there are no frames to start from")
-        model = Model(samples[0], self._without)
-        steadied = []
-        for rgb in samples:
-            model.classify(rgb)
-            steadied.append(model.lighting.remove_exposure(to_background(rgb, model.pose)))
-        model = Model(most_revisited(steadied), self._without)
-        for rgb in reversed(samples):
-            model.learn(*model.classify(rgb), interval, math.inf)
-        model.transfer.cusum[:] = 0
+        model = Model.primed(samples, interval, self._without)
         self._mask = np.zeros(trial._shape[:2], np.uint8)
         self._adopt(trial._shape)
         self._model, self._time = model, math.inf

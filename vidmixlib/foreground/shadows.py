@@ -10,19 +10,19 @@ import numpy as np
 from vidmixlib.foreground.kernels import F, clip, inline, kernel
 
 LEVELS = 20  # steps of darkening between black and unchanged
-HUE_LIMIT = F(8)  # a larger `hue_error` is no shadow
-_RIM = 1.0
-_A0, _A1 = 0.15, 0.15
+NO_SHADOW, RIM, CORE = F(0), F(1), F(2)
+_VOTING_HUE = F(8)  # the largest `hue_error` of a voter
 _FORGETTING = 0.99  # for each review
-_AGREEMENT = (0.15, 0.3)  # from no sign of a shadow to certainty
+_AGREEMENT = 0.22  # from 0 for chance to 1; a level with more is a shadow's
+_FAINT = 16  # the first level too light for a hard shadow
 
 
 class Shadows:
-    """`belief` (LEVELS + 1,) is how far a pixel darkened to each level is taken for a shadow, from 0 to 1."""
+    """`kinds` (LEVELS + 1,) says what each level of darkening may be: a shadow's CORE, its RIM or neither."""
 
     def __init__(self) -> None:
         self.votes = np.zeros((2, LEVELS + 1))  # summed correlations of slopes, and their summed sizes
-        self.belief = np.zeros(LEVELS + 1, F)
+        self.kinds = np.zeros(LEVELS + 1, F)
 
     def learn(self, planes: np.ndarray, picture: np.ndarray, passing: np.ndarray) -> None:
         """Take votes from the pixels set in `passing` (H, W), which something moving has just changed."""
@@ -30,10 +30,10 @@ class Shadows:
         _vote(planes, picture, passing, self.votes)
         signed, sizes = (np.convolve(votes, [0.5, 1, 0.5], "same") for votes in self.votes)
         agreement = signed / (sizes + 100 + 0.03 * sizes.sum())  # thinly supported levels count for little
+        cores = (agreement > _AGREEMENT) & (np.arange(LEVELS + 1) < _FAINT)
         # A shadow's rim passes through every level lighter than its core.
-        own = np.interp(agreement, (_A0, _A0 + _A1), (0, 1))
-        self.belief = np.maximum(own, _RIM * np.maximum.accumulate(own)).astype(F)
-        self.belief[-1] = 0  # what is no darker is no shadow
+        self.kinds = np.where(cores, CORE, RIM * np.maximum.accumulate(cores))
+        self.kinds[-1] = NO_SHADOW
 
 
 @inline
@@ -44,7 +44,7 @@ def darkening(luma: float, background: float) -> float:
 
 @inline
 def level(ratio: float) -> np.uint32:
-    """Where a darkening is in `Shadows.belief`."""
+    """Where a darkening is in `Shadows.kinds`."""
     return np.uint32(np.int32(clip(ratio, F(0), F(1)) * F(LEVELS)))
 
 
@@ -71,7 +71,7 @@ def _vote(planes: np.ndarray, picture: np.ndarray, passing: np.ndarray, votes: n
                 hue, _ = hue_error(
                     planes[1, y, x], planes[2, y, x], picture[1, y, x], picture[2, y, x], ratio
                 )
-                if ratio < 1 and smooth and hue < HUE_LIMIT:
+                if ratio < 1 and smooth and hue < _VOTING_HUE:
                     correlation = (a * c + b * d) / np.sqrt((seen + 10) * (behind + 30))
                     votes[0, level(ratio)] += correlation
                     votes[1, level(ratio)] += abs(correlation)

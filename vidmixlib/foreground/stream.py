@@ -16,7 +16,8 @@ from vidmixlib.foreground.tracks import Sighting, Tracks
 from vidmixlib.video import Crop, Source, Video, open_video, prefetch, with_progress
 from vidmixlib.video.base import DEFAULT_FPS
 
-_LOOK_AHEAD, _LOOK_INTERVAL = 15.0, 0.3  # seconds
+_LOOK_AHEAD, _LOOK_INTERVAL = 30.0, 0.5  # seconds
+_LOOK_SAMPLES = 24  # at least, if there are so many frames
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +46,7 @@ def segment(
     """Segment and track a video file, a folder of images or an array, yielding a `Step` for each frame.
 
     `fps`, `start`, `end` and `crop` are those of `open_video`, and `settings` those of `Segmenter`. The model
-    is started from a look at the first 15 seconds, unless `segmenter` is one that has already seen frames.
+    is started from a look at the first 30 seconds, unless `segmenter` is one that has already seen frames.
     """
     if segmenter is not None and settings:
         raise InputError(f"give either a segmenter or its settings ({', '.join(settings)}), not both")
@@ -60,8 +61,9 @@ def track(source: Source, **options: Any) -> Tracks:
 
 def _steps(video: Video, segmenter: Segmenter, progress: bool) -> Generator[Step, None, None]:
     if not segmenter.started:
-        stride = max(1, round(_LOOK_INTERVAL * video.fps))
-        opening = islice(video, 0, max(round(_LOOK_AHEAD * video.fps), 15), stride)
+        count = max(round(_LOOK_AHEAD * video.fps), _LOOK_SAMPLES)
+        stride = max(1, min(int(_LOOK_INTERVAL * video.fps), (video.frame_count or count) // _LOOK_SAMPLES))
+        opening = islice(video, 0, count, stride)
         with closing(prefetch((frame.rgb() for frame in opening), 1)) as samples:
             segmenter.prime(samples, stride / video.fps)
     tracker, batch = Tracker(), max(1, 2**20 // (video.size[0] * video.size[1]))

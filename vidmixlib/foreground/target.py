@@ -1,181 +1,227 @@
 """One tracked object: its box, its velocity and what it looks like."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from vidmixlib.foreground.kernels import kernel, lesser
+from vidmixlib.foreground.boxes import Box, area, gaps, intersection, union
+from vidmixlib.foreground.sighting import GRID, best_shift, extent, take_look
 
-Box = tuple[float, ...]  # left, top, right, bottom
-_GRID = 12  # an object's appearance is kept at this many points along each side of its box
-_VELOCITY_SECONDS, _GROW_SECONDS, _SHRINK_SECONDS, _LOOK_SECONDS = 0.2, 0.15, 0.6, 0.3  # memories
-_MISMATCH = 90  # summed over channels: a point this far from its colour is simply something else
-_LOST = 0.8  # a worse match than this, on a scale of 0 to 1, is no sighting
+_VELOCITY_SECONDS = 0.15
+_GROW_SECONDS = 0.15
+_SHRINK_SECONDS = 3.0
+_SHRINK_SIZES = 1.0  # of travel
+_LOOK_SECONDS = 0.2
+_YOUNG_SECONDS = 0.2
+_LOST = 0.7  # a worse match than this, on a scale of 0 to 1, says nothing
+_MARGIN = 0.15
+_THIN = 0.15
+_HEADWAY = 0.25
+_SLIP = 0.2
+_SLIP0 = 0.15
+_STRETCH = 2.0
+_SIDE = 0.1
+_FORGET = 0.1
+_FAST = 1.5
+_APART = 4
+_PARTED = 0.8
+_HEADWAY2 = 0.2
+_REST = 0.3
+_SMALL = 0.5
+_GAP = 1
+_LEAD = 2.5
+_GOOD = 0.4
+_SULK = 1.0
+_FAINT = 0.03
 
 
-def area(box: Box) -> float:
-    """Zero for a box that is inside out."""
-    return max(box[2] - box[0], 0) * max(box[3] - box[1], 0)
+class View(NamedTuple):
+    """What the objects are sought in. Boxes are in the mask's pixels, which are `step` of the frame's."""
 
-
-def gap(a: Box, b: Box) -> float:
-    """The space between two boxes; negative if they overlap."""
-    return max(a[0] - b[2], b[0] - a[2], a[1] - b[3], b[1] - a[3])
-
-
-def union(*boxes: Box) -> Box:
-    """The box round them all."""
-    left, top, right, bottom = zip(*boxes, strict=True)
-    return min(left), min(top), max(right), max(bottom)
-
-
-def intersection(a: Box, b: Box) -> Box:
-    """Inside out if they do not meet."""
-    return max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3])
+    frame: np.ndarray  # (H * step, W * step, channels), or a little larger
+    mask: np.ndarray  # (H, W)
+    cover: np.ndarray  # (H, W): how many boxes hold each pixel
+    step: int
+    elapsed: float  # seconds since the last frame
 
 
 class Target:
-    """Its `id` is 0 until it has proved to be an object. Frames are (H, W, channels) at full size."""
+    """Its `id` is 0 until it has proved to be an object."""
 
-    def __init__(self, box: Box, frame: np.ndarray, mask: np.ndarray) -> None:
-        self.id, self.box, self.velocity = 0, tuple(map(float, box)), [0.0, 0.0]
-        self.sightings, self.age, self.hidden_for = 1, 0.0, 0.0
-        self._origin = box
-        self._look = np.zeros((_GRID, _GRID, 4), np.float32)  # three colours, and how often it is foreground
-        _remember(self._look, self.box, frame, mask, 1.0)
+    def __init__(self, box: Box, view: View) -> None:
+        self.id, self.velocity = 0, (0.0, 0.0)
+        self.sightings, self.age, self.hidden_for, self.escorted_for = 1, 0.0, 0.0, 0.0
+        self.kin: set[int] = set()
+        self.alone_for = 0.0
+        self.split_at = -math.inf
+        self._parted = [0.0, 0.0]
+        self._origin, self._motion = box, (0.0, 0.0)
+        self._counts, self._found = np.empty((2, max(view.mask.shape)), np.int32), np.empty((2, 4))
+        self._look = np.empty((0, 5), np.int32)
+        self.reshape(box, view)
 
-    @property
-    def size(self) -> float:
-        """The side of a square of its area."""
-        return math.sqrt(area(self.box))
+    def reshape(self, box: Box, view: View) -> None:
+        """Take this box, and the look of what is in it."""
+        self.box = self.claim = tuple(map(float, box))
+        self.size = math.sqrt(area(box))  # the side of a square of its area
+        self._shift, self._look_age = (0.0, 0.0), math.inf
+        self._refresh_look(view)
 
     @property
     def has_moved(self) -> bool:
         """Whether any edge has left the place where it was first seen."""
         return max(abs(a - b) for a, b in zip(self.box, self._origin, strict=True)) > max(2, 0.15 * self.size)
 
-    def visible_box(self, size: tuple[int, ...]) -> Box:
-        """The part of its box inside a picture of this width and height."""
-        return intersection(self.box, (0, 0, *size))
+    def advance(self, view: View) -> None:
+        """Move to where its colours have gone, or failing that as it was going. It is hidden until `fit`."""
+        elapsed, step = view.elapsed, view.step
+        self.age, self.hidden_for, self._look_age = (
+            self.age + elapsed,
+            self.hidden_for + elapsed,
+            self._look_age + elapsed,
+        )
+        dx, dy = self.velocity[0] * elapsed, self.velocity[1] * elapsed
+        x, y = round((self._shift[0] + dx) * step), round((self._shift[1] + dy) * step)
+        steps = 6 if self.sightings < 3 else 2
+        stride = max(1, round(self.size * step * min(steps * elapsed, 1) / steps))
+        mismatch, x, y = best_shift(self._look, view.frame, x, y, stride, steps)
+        while stride > 1:
+            stride = (stride + 1) // 3
+            mismatch, x, y = best_shift(self._look, view.frame, x, y, stride, 1)
+        if mismatch < _LOST:
+            dx, dy = x / step - self._shift[0], y / step - self._shift[1]
+        self._matched = mismatch < _LOST
+        left, top, right, bottom = self.box
+        self.box = left + dx, top + dy, right + dx, bottom + dy
+        self._shift, self._motion = (self._shift[0] + dx, self._shift[1] + dy), (dx, dy)
 
-    def predict(self, elapsed: float) -> None:
-        """Move on to the next frame, in which it is hidden until found."""
-        self._move(self.velocity[0] * elapsed, self.velocity[1] * elapsed)
-        self.age, self.hidden_for = self.age + elapsed, self.hidden_for + elapsed
+    def fit(self, view: View) -> None:
+        """Draw its edges towards the foreground's, which may lack a hidden part or include a neighbour."""
+        elapsed, travel = view.elapsed, math.hypot(*self._motion)
+        margin = round(max(2, _MARGIN * self.size) + travel)
+        count = extent(view.mask, view.cover, self.box, margin, _THIN, self._counts, self._found)
+        if count < max(3, _FAINT * self.size**2):
+            return
+        grow, shrink = (
+            _rate(elapsed / _GROW_SECONDS),
+            _rate(elapsed / _SHRINK_SECONDS + travel / self.size / _SHRINK_SIZES),
+        )
+        if not self.id or self.age < _YOUNG_SECONDS:
+            grow = shrink = 1.0
+        edges, claim, motion = list(self.box), [0.0] * 4, list(self._motion)
+        for axis, (low, high, gap_start, gap_stop) in enumerate(self._found.tolist()):
+            limit = view.mask.shape[1 - axis]
+            if high <= low:
+                return
+            apart = gap_stop - gap_start > _APART + _HEADWAY2 * abs(self.velocity[axis])
+            self._parted[axis] = (
+                self._parted[axis] + elapsed
+                if apart and math.hypot(*self.velocity) > _REST * self.size
+                else 0.0
+            )
+            if self._parted[axis] > _PARTED or (
+                gap_stop - gap_start >= _GAP and self._is_stretching(axis, gap_start, view)
+            ):
+                # It was two objects. It stays with the leader, which came first, unless that is a scrap.
+                lead = _LEAD if self.velocity[axis] < 0 else 1 / _LEAD
+                low, high = (
+                    (low, gap_start) if lead * (gap_start - low) > high - gap_stop else (gap_stop, high)
+                )
+                edges[axis], edges[axis + 2], self._look_age, self.split_at = low, high, math.inf, self.age
+            # The picture's border says only that the object reaches at least that far.
+            if low == 0:
+                low = edges[axis] = min(edges[axis], 0)
+            if high == limit:
+                high = edges[axis + 2] = max(edges[axis + 2], limit)
+            before, after = low - edges[axis], high - edges[axis + 2]
+            common = min(before, after, key=abs) if before * after > 0 else 0.0
+            edges[axis] += common + (before - common) * (grow if before < 0 else shrink)
+            edges[axis + 2] += common + (after - common) * (grow if after > 0 else shrink)
+            claim[axis], claim[axis + 2] = min(low, edges[axis]), max(high, edges[axis + 2])
+            motion[axis] += 0 if self._matched else common
+        self.box, self.claim = tuple(map(float, edges)), tuple(claim)
+        self.size = math.sqrt(area(self.box))
+        self._sighted(motion[0] / elapsed, motion[1] / elapsed, elapsed)
+        self._refresh_look(view)
 
-    def pixels_of(self, labels: np.ndarray, blobs: dict[int, tuple[Box, int]]) -> dict[int, int]:
-        """How many pixels its box holds of each blob that it does more than graze."""
-        left, top, right, bottom = (max(round(edge), 0) for edge in self.box)
-        inside = labels[top:bottom, left:right]
-        counts = np.bincount(inside.ravel())
-        present = (blob for blob in counts.nonzero()[0].tolist() if blob in blobs)
-        return {k: int(counts[k]) for k in present if counts[k] > 0.2 * min(blobs[k][1], inside.size)}
+    def jump_to(self, box: Box, view: View) -> None:
+        """Be found again in a blob away from where it was expected."""
+        x, y = (
+            speed + offset / self.hidden_for
+            for speed, offset in zip(self.velocity, self._offset(box), strict=True)
+        )
+        self._sighted(x, y, self.hidden_for)
+        self.reshape(box, view)
+
+    def absorb(self, other: "Target", view: View) -> None:
+        """Take in a piece of itself."""
+        self.reshape(union(self.box, other.box), view)
 
     def surprise(self, box: Box, elapsed: float) -> float:
         """Below 1 for a blob of about its size, near where it was expected."""
-        if not 0.4 < area(box) / max(area(self.box), 1) < 2.5:
+        if not 0.4 < area(box) / self.size**2 < 2.5:
             return math.inf
-        offset = math.hypot(*((box[k] + box[k + 2] - self.box[k] - self.box[k + 2]) / 2 for k in (0, 1)))
         unknown_speed = min(20 * elapsed, 2) if self.sightings == 1 else 0
-        return offset / (self.size * (1 + unknown_speed) + 0.3 * math.hypot(*self.velocity) * self.hidden_for)
+        reach = self.size * (1 + unknown_speed) + 0.3 * math.hypot(*self.velocity) * self.hidden_for
+        return math.hypot(*self._offset(box)) / reach
 
     def travels_with(self, other: "Target") -> bool:
-        """Whether it is close to another and moving the same way."""
-        slip = math.dist(self.velocity, other.velocity)
-        alike = slip < 0.7 * math.hypot(*other.velocity) + 0.3 * other.size
-        return alike and gap(self.box, other.box) < 0.4 * other.size
+        """Whether it moves as another does, beside it or closer behind it than any driver would follow."""
+        x, y = gaps(self.box, other.box)
+        if (
+            max(x, y) > -1
+            and self.size > _SMALL * other.size
+            and math.hypot(*other.velocity) < _REST * other.size
+        ):
+            return False  # standing side by side shows nothing
+        if other.age - other.split_at < _SULK and max(x, y) > 0:
+            return False
+        touching = 1.5 + _SIDE * other.size
+        if x > max(touching, _HEADWAY * abs(other.velocity[0])) or y > max(
+            touching, _HEADWAY * abs(other.velocity[1])
+        ):
+            return False
+        return (
+            math.dist(self.velocity, other.velocity)
+            < _SLIP * math.hypot(*other.velocity) + _SLIP0 * other.size
+        )
 
     def is_part_of(self, other: "Target") -> bool:
         """Whether it lies within another and goes where that goes."""
-        return area(intersection(self.box, other.box)) > 0.7 * area(self.box) and self.travels_with(other)
+        if area(intersection(self.box, other.box)) > 0.7 * area(self.box):
+            return self.travels_with(other)
+        fast = math.hypot(*other.velocity) > _FAST * other.size
+        return fast and (other.id in self.kin or self.id in other.kin) and self.travels_with(other)
 
-    def fit(self, box: Box, frame: np.ndarray, mask: np.ndarray, elapsed: float) -> None:
-        """Follow the box of blobs that are its alone. They may lack a hidden part, or include a shadow."""
-        edges, shifts = list(self.box), [0.0, 0.0]
-        for axis, limit in enumerate(mask.shape[::-1]):
-            low, high = box[axis], box[axis + 2]
-            errors = [low - edges[axis], high - edges[axis + 2]]
-            cut = [low <= 0, high >= limit]  # the picture's border says nothing about motion
-            growth, extent = errors[1] - errors[0], edges[axis + 2] - edges[axis]
-            if any(cut) or self.sightings < 5:
-                trusted = [error for error, is_cut in zip(errors, cut, strict=True) if not is_cut]
-                shifts[axis] = sum(trusted) / max(len(trusted), 1)
-                edges[axis] = min(low, edges[axis] + shifts[axis]) if cut[0] else low
-                edges[axis + 2] = max(high, edges[axis + 2] + shifts[axis]) if cut[1] else high
-                continue
-            # When the extent jumps, believe the edge that is where it was expected.
-            anchor = 0.5 if abs(growth) < max(1.5, 0.1 * extent) else float(abs(errors[1]) < abs(errors[0]))
-            shifts[axis] = (1 - anchor) * errors[0] + anchor * errors[1]
-            growth *= _rate(elapsed, _GROW_SECONDS if growth > 0 else _SHRINK_SECONDS)
-            edges[axis] += shifts[axis] - anchor * growth
-            edges[axis + 2] += shifts[axis] + (1 - anchor) * growth
-        self.box = tuple(map(float, edges))
-        self._sighted(shifts)
-        _remember(self._look, self.box, frame, mask, max(_rate(elapsed, _LOOK_SECONDS), 1 / self.sightings))
+    def _is_stretching(self, axis: int, gap: float, view: View) -> bool:
+        """Whether the parts on either side of a gap have moved apart since its look was taken."""
+        if self._look_age < _LOOK_SECONDS:
+            return False
+        beyond = self._look[:, axis] > (gap - self._shift[axis]) * view.step
+        x, y = (round(shift * view.step) for shift in self._shift)
+        near, far = (
+            best_shift(self._look[part], view.frame, x, y, max(1, view.step // 2), 2)
+            for part in (~beyond, beyond)
+        )
+        return max(near[0], far[0]) < _GOOD and far[1 + axis] - near[1 + axis] >= _STRETCH * view.step / 2
 
-    def search(self, group: Box, frame: np.ndarray, mask: np.ndarray, elapsed: float) -> None:
-        """Find itself by its appearance, in a blob that it shares with others."""
-        reach = min(max(round(self.size * (0.08 + self.hidden_for)), 2), 8)
-        mismatch, *shifts = _best_shift(self._look, self.box, frame, mask, reach)
-        if mismatch < _LOST:
-            self._move(*shifts)
-            self._sighted(shifts)
-            _remember(self._look, self.box, frame, mask, _rate(elapsed, 10 * _LOOK_SECONDS))
+    def _offset(self, box: Box) -> list[float]:
+        return [(box[k] + box[k + 2] - self.box[k] - self.box[k + 2]) / 2 for k in (0, 1)]
 
-    def _move(self, x: float, y: float) -> None:
-        left, top, right, bottom = self.box
-        self.box = left + x, top + y, right + x, bottom + y
-
-    def _sighted(self, shifts: list[float]) -> None:
-        gain = max(_rate(self.hidden_for, _VELOCITY_SECONDS), 1 / self.sightings) / self.hidden_for
-        self.velocity = [speed + gain * shift for speed, shift in zip(self.velocity, shifts, strict=True)]
+    def _sighted(self, speed_x: float, speed_y: float, elapsed: float) -> None:
+        gain, (x, y) = max(_rate(elapsed / _VELOCITY_SECONDS), 1 / self.sightings), self.velocity
+        self.velocity = x + gain * (speed_x - x), y + gain * (speed_y - y)
         self.sightings, self.hidden_for = self.sightings + 1, 0.0
 
-
-def _rate(elapsed: float, memory: float) -> float:
-    return 1 - math.exp(-elapsed / memory)
-
-
-@kernel
-def _remember(look: np.ndarray, box: Box, frame: np.ndarray, mask: np.ndarray, rate: float) -> None:
-    height, width = mask.shape
-    for i in range(_GRID):
-        y = box[1] + (i + 0.5) / _GRID * (box[3] - box[1])
-        for j in range(_GRID):
-            x = box[0] + (j + 0.5) / _GRID * (box[2] - box[0])
-            if 0 <= x < width and 0 <= y < height:
-                row, column = int(y * frame.shape[0] / height), int(x * frame.shape[1] / width)
-                present = mask[int(y), int(x)] > 0
-                look[i, j, 3] += rate * (present - look[i, j, 3])
-                for c in range(3 * present):
-                    colour = frame[row, column, c % frame.shape[2]]
-                    look[i, j, c] += rate / look[i, j, 3] * (colour - look[i, j, c])
+    def _refresh_look(self, view: View) -> None:
+        """Not in every frame, or motion of less than a pixel a frame would be lost."""
+        if self._look_age >= min(_LOOK_SECONDS, self.age / 2):
+            look = np.empty((GRID * GRID, 5), np.int32)
+            count = take_look(look, self.box, view.frame, view.mask, view.cover, view.step)
+            if 2 * count >= len(self._look) or self._look_age > 5 * _LOOK_SECONDS:
+                self._look, self._shift, self._look_age = look[:count], (0.0, 0.0), 0.0
 
 
-@kernel
-def _best_shift(
-    look: np.ndarray, box: Box, frame: np.ndarray, mask: np.ndarray, reach: int
-) -> tuple[float, float, float]:
-    """The lowest mismatch within `reach` pixels, and its shift along x and y. Small shifts are preferred."""
-    height, width = mask.shape
-    down, along, last = frame.shape[0] / height, frame.shape[1] / width, frame.shape[2] - 1
-    best, best_x, best_y = 2.0, 0.0, 0.0
-    for dy in range(-reach, reach + 1):
-        for dx in range(-reach, reach + 1):
-            total, weight = 1.0, 1.0
-            for i in range(_GRID):
-                y = box[1] + dy + (i + 0.5) / _GRID * (box[3] - box[1])
-                for j in range(_GRID):
-                    x = box[0] + dx + (j + 0.5) / _GRID * (box[2] - box[0])
-                    if 0 <= x < width and 0 <= y < height:
-                        error = 0.0 if mask[int(y), int(x)] else _MISMATCH / 2
-                        for c in range(3):
-                            error += abs(
-                                frame[int(y * down), int(x * along), lesser(c, last)] - look[i, j, c]
-                            )
-                        total += look[i, j, 3] * lesser(error / _MISMATCH, 1.0)
-                        weight += look[i, j, 3]
-            mismatch = total / weight + 0.03 * (dx * dx + dy * dy) / (reach * reach)
-            if mismatch < best:
-                best, best_x, best_y = mismatch, float(dx), float(dy)
-    return best, best_x, best_y
+def _rate(memories: float) -> float:
+    return 1 - math.exp(-memories)

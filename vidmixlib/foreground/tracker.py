@@ -1,26 +1,33 @@
 """From masks to objects that keep their identities.
 
-An object alone in its blobs takes its box from them. Objects that share a blob, as in a queue, keep their
-sizes and are each found by their appearance. Boxes here are left, top, right, bottom in the reduced picture.
+Each object is followed by its colours and outlined by the mask, so it keeps its box when its blob breaks up or
+joins a queue. Foreground in no box starts a newcomer, which gets an id unless it is a piece of a neighbour.
 """
 
 import math
-from collections import defaultdict
 
 import cv2
 import numpy as np
 
 from vidmixlib.errors import InputError
-from vidmixlib.foreground.target import Box, Target, area, gap, union
+from vidmixlib.foreground.boxes import Box, area, gaps, intersection, pixels
+from vidmixlib.foreground.target import Target, View
 
 _PIXELS = 50_000  # larger frames are tracked on every second, third... pixel
 _MAX_STEP = 4  # but never so sparsely that the smallest objects in a mask are missed
 _MIN_AREA = 6  # reduced pixels
-_MAX_BLOBS = 300  # the largest are kept, so that a snowstorm cannot stall the tracker
+_MAX_TARGETS = 300  # the largest blobs come first, so that a snowstorm cannot stall the tracker
 _PROOF_FRAMES, _PROOF_SECONDS = 3, 0.15  # for which a newcomer must be seen
-_DOUBT_SECONDS = 1.0  # the same, if it may be a piece of a neighbour or has not moved
+_DOUBT_SECONDS = 1.0  # the same, if it has not moved
+_ALONE = 0.6
+_IN = 0.7
+_SCRAP = 0.45
+_SCRAP_SECONDS = 1.0
+_KIN = 0.7
+_NEAR_SECONDS = 0.3
+_JOIN_SECONDS = 0.1  # for which a piece must travel with its object
+_PART_SECONDS = 0.5
 _PATIENCE = 2.0  # seconds for which a hidden object is waited for
-_APART = 0.4  # of the smaller one's size: pieces further apart than this are different objects
 
 
 class Tracker:
@@ -37,21 +44,21 @@ class Tracker:
         height, width = self._shape = mask.shape
         step = min(math.ceil(math.sqrt(mask.size / _PIXELS)), _MAX_STEP, height, width)
         size = width // step, height // step
-        small = cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST)
-        elapsed, self._time = time - self._time, time
-        for target in self._targets:
-            target.predict(elapsed)
-        self._associate(small, frame, elapsed)
+        small = cv2.resize(
+            mask[: size[1] * step, : size[0] * step], size, interpolation=cv2.INTER_NEAREST_EXACT
+        )
+        frame = np.require(frame.reshape(height, width, -1), requirements="CW")
+        view, self._time = View(frame, small, np.zeros_like(small), step, time - self._time), time
+        self._follow(view)
+        self._explain_the_rest(view)
         self._targets = [t for t in self._targets if t.hidden_for <= (min(_PATIENCE, t.age) if t.id else 0)]
+        self._settle_identities(view)
         boxes = {}
         for target in self._targets:
-            if not target.id and self._is_proven(target):
-                target.id = self._last_id = self._last_id + 1
-            left, top, right, bottom = target.visible_box(size)
+            left, top, right, bottom = intersection(target.box, (0, 0, *size))
             if target.id and not target.hidden_for and left < right and top < bottom:
-                x, y = round(left * width / size[0]), round(top * height / size[1])
-                far_x, far_y = round(right * width / size[0]), round(bottom * height / size[1])
-                boxes[target.id] = x, y, max(far_x - x, 1), max(far_y - y, 1)
+                x, y = round(left * step), round(top * step)
+                boxes[target.id] = x, y, max(round(right * step) - x, 1), max(round(bottom * step) - y, 1)
         return dict(sorted(boxes.items()))
 
     def _check(self, mask: np.ndarray, frame: np.ndarray, time: float) -> None:
@@ -62,78 +69,91 @@ class Tracker:
         if not self._time < time < math.inf:
             raise InputError(f"time must rise from frame to frame, but {time} follows {self._time}")
 
-    def _associate(self, mask: np.ndarray, frame: np.ndarray, elapsed: float) -> None:
-        labels, blobs = _find_blobs(mask)
-        frame = np.require(frame.reshape(*frame.shape[:2], -1), requirements="CW")
-        covered = {target: target.pixels_of(labels, blobs) for target in self._targets}
-        homes: dict[int, list[Target]] = defaultdict(list)
-        for target, pixels in covered.items():
-            if pixels:
-                homes[max(pixels, key=pixels.__getitem__)].append(target)
-        self._reach_for_strays([t for t in self._targets if not covered[t]], blobs, homes, elapsed)
-        pieces: dict[int, list[Box]] = defaultdict(list)
-        for blob, (box, pixel_count) in blobs.items():
-            if blob not in homes:
-                owners = (
-                    home
-                    for home, targets in homes.items()
-                    if any(covered[t].get(blob, 0) > pixel_count / 2 for t in targets)
-                    and gap(box, blobs[home][0]) < _APART * math.sqrt(area(blobs[home][0]))
-                )
-                if owner := next(owners, None):
-                    pieces[owner].append(box)
-                else:
-                    self._targets.append(Target(box, frame, mask))
-        for blob, targets in homes.items():
-            box = union(blobs[blob][0], *pieces[blob])
-            targets = self._without_duplicates(targets)
-            if len(targets) == 1:
-                targets[0].fit(box, frame, mask, elapsed)
-            else:
-                for target in targets:
-                    target.search(box, frame, mask, elapsed)
+    def _follow(self, view: View) -> None:
+        for target in self._targets:
+            target.advance(view)
+        whole = 0, 0, *view.mask.shape[::-1]
+        self._targets = [target for target in self._targets if area(intersection(target.box, whole)) > 0]
+        for target in self._targets:
+            view.cover[pixels(target.box)] += 1
+        for target in self._targets:
+            target.fit(view)
 
-    @staticmethod
-    def _reach_for_strays(
-        lost: list[Target], blobs: dict[int, tuple[Box, int]], homes: dict[int, list[Target]], elapsed: float
-    ) -> None:
-        """Give unclaimed blobs to the objects that were expected near them, nearest first."""
+    def _explain_the_rest(self, view: View) -> None:
+        """Give the blobs in no box to objects that were expected near them, nearest first, or to newcomers."""
+        rest, lost = view.mask.copy(), [target for target in self._targets if target.hidden_for]
+        for target in self._targets:
+            if not target.hidden_for:
+                rest[pixels(target.claim, 1)] = 0
+        blobs = _find_blobs(rest)
         pairs = [
-            (distance, index, blob)
+            (surprise, index, blob)
             for index, target in enumerate(lost)
-            for blob in blobs.keys() - homes.keys()
-            if (distance := target.surprise(blobs[blob][0], elapsed)) < 1
+            for blob in blobs
+            if (surprise := target.surprise(blob, view.elapsed)) < 1
         ]
-        found = set()
         for _, index, blob in sorted(pairs):
-            if index not in found and blob not in homes:
-                found.add(index)
-                homes[blob].append(lost[index])
+            if lost[index].hidden_for and blob in blobs:
+                lost[index].jump_to(blob, view)
+                blobs.remove(blob)
+        self._targets += [Target(blob, view) for blob in blobs[: _MAX_TARGETS - len(self._targets)]]
 
-    def _without_duplicates(self, targets: list[Target]) -> list[Target]:
-        """Of the objects that share a blob, drop those that were only pieces of another."""
-        targets.sort(key=lambda target: (not target.id, -area(target.box)))
-        kept = targets[:1]
-        for target in targets[1:]:
-            if target.id and not any(target.is_part_of(other) for other in kept):
-                kept.append(target)
-            else:
-                self._targets.remove(target)
-        return kept
+    def _settle_identities(self, view: View) -> None:
+        """Join pieces to their objects, and give ids to the newcomers that have shown they are not pieces."""
+        kept: list[Target] = []
+        for target in sorted(self._targets, key=lambda target: (not target.id, -target.size)):
+            is_piece = target.is_part_of if target.id else target.travels_with
+            left, top, right, bottom = target.box
+            near = (
+                kept
+                if not target.id
+                else [
+                    o
+                    for o in kept
+                    if (o.box[0] < right and left < o.box[2] and o.box[1] < bottom and top < o.box[3])
+                    or o.id in target.kin
+                    or target.id in o.kin
+                ]
+            )
+            escort = (
+                next((other for other in near if not other.hidden_for and is_piece(other)), None)
+                if target.sightings > 1
+                else None
+            )
+            if target.alone_for < _ALONE:
+                if any(
+                    area(intersection(target.box, o.box)) > _IN * area(target.box)
+                    for o in near
+                    if not o.hidden_for and o.age > target.age
+                ):
+                    continue
+                target.alone_for += view.elapsed * (not target.hidden_for and not _is_scrap(target, kept))
+            target.escorted_for = target.escorted_for + view.elapsed if escort else 0.0
+            if escort and target.escorted_for > (_PART_SECONDS if target.id else _JOIN_SECONDS):
+                escort.absorb(target, view)
+                continue
+            if not target.id and not escort and _is_proven(target, kept):
+                target.id = self._last_id = self._last_id + 1
+                target.kin = {o.id for o in kept if max(gaps(target.box, o.box)) < _KIN * o.size}
+            kept.append(target)
+        self._targets = kept
 
-    def _is_proven(self, target: Target) -> bool:
-        if target.sightings < _PROOF_FRAMES or target.age < _PROOF_SECONDS:
-            return False
-        escorted = any(
-            other is not target and area(other.box) > area(target.box) and target.travels_with(other)
-            for other in self._targets
-        )
-        return target.age >= _DOUBT_SECONDS or (target.has_moved and not escorted)
+
+def _is_proven(target: Target, others: list[Target]) -> bool:
+    if target.sightings < _PROOF_FRAMES or target.age < _PROOF_SECONDS:
+        return False
+    if _is_scrap(target, others):
+        return target.age >= _SCRAP_SECONDS
+    crowded = any(max(gaps(target.box, other.box)) < 3 for other in others)
+    return target.age >= (_DOUBT_SECONDS if not target.has_moved else _NEAR_SECONDS if crowded else 0)
 
 
-def _find_blobs(mask: np.ndarray) -> tuple[np.ndarray, dict[int, tuple[Box, int]]]:
-    """(H, W) labels, and each label's box and pixel count."""
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask)
-    largest = np.argsort(-stats[1:, 4], kind="stable")[:_MAX_BLOBS] + 1
-    rows = zip(largest.tolist(), stats[largest].tolist(), strict=True)
-    return labels, {k: ((x, y, x + w, y + h), n) for k, (x, y, w, h, n) in rows if n >= _MIN_AREA}
+def _is_scrap(target, others):
+    return any(target.size < _SCRAP * o.size and max(gaps(target.box, o.box)) < _KIN * o.size for o in others)
+
+
+def _find_blobs(mask: np.ndarray) -> list[Box]:
+    """The boxes of the blobs that are more than specks, the largest first."""
+    outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    boxes = [(x, y, x + w, y + h) for x, y, w, h in map(cv2.boundingRect, outlines) if min(w, h) > 1]
+    return sorted((box for box in boxes if area(box) >= _MIN_AREA), key=area, reverse=True)[:_MAX_TARGETS]

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from vidmixlib.foreground.kernels import F, greater, kernel, lesser
+from vidmixlib.foreground.spatial import square
 
 _STILL = 12  # summed change in luma and chroma, in grey levels; more if the camera is noisy
 _DRAIN = 4  # seconds that the CUSUM loses for each second that a pixel differs from its candidate
@@ -16,7 +17,6 @@ _GHOST_PROOF = 0.7  # the summed log ratio that settles it; one review can give 
 _GHOST_STEP = 0.6
 _DOUBT = 3.0  # pixels of outline that speak for neither side, so that specks prove nothing
 _REACH = 2  # pixels to either side of an outline at which its contrast is taken
-_SQUARE, _MARGIN = np.ones((3, 3), np.uint8), np.ones((5, 5), np.uint8)
 
 
 class Transfer:
@@ -43,7 +43,7 @@ class Transfer:
         """The changed pixels that have kept one colour for `limit` seconds, with their margin, if any."""
         if _accumulate(self.cusum, self.candidate, planes, changed, 2.0 * tolerance, elapsed) < limit:
             return None
-        ripe = (cv2.dilate((self.cusum >= F(limit)).view(np.uint8), _MARGIN) & changed) > 0
+        ripe = (cv2.dilate((self.cusum >= F(limit)).view(np.uint8), square(5)) & changed) > 0
         self.cusum[ripe] = 0
         return ripe
 
@@ -51,17 +51,17 @@ class Transfer:
         self, planes: np.ndarray, picture: np.ndarray, changed: np.ndarray, still: np.ndarray
     ) -> np.ndarray | None:
         """The regions of changed and `still` pixels now proven to be ghosts, with their margin, if any."""
-        count, regions = cv2.connectedComponents(cv2.morphologyEx(changed & still, cv2.MORPH_OPEN, _SQUARE))
+        count, regions = cv2.connectedComponents(cv2.morphologyEx(changed & still, cv2.MORPH_OPEN, square(3)))
         outlines, surplus = np.zeros((4, count)), np.zeros(count)
         _measure_outlines(regions, changed, planes, picture, outlines)
         seen, behind, open_length, length = outlines
         log_ratios = np.log((behind + _DOUBT) / (seen + _DOUBT) / _GHOST_RATIO)
         verdicts = np.minimum(log_ratios, _GHOST_STEP) * (open_length > 0.3 * length)
-        _suspect(self.suspicion, regions, verdicts, changed, surplus, _GHOST_PROOF)
+        _suspect(self.suspicion, regions, verdicts, changed, surplus)
         proven = surplus > 0
         if not proven.any():
             return None
-        return (cv2.dilate(proven[regions].view(np.uint8), _MARGIN) & still) > 0
+        return (cv2.dilate(proven[regions].view(np.uint8), square(5)) & still) > 0
 
 
 @kernel
@@ -139,7 +139,6 @@ def _suspect(
     verdicts: np.ndarray,
     changed: np.ndarray,
     surplus: np.ndarray,
-    _GHOST_PROOF,
 ) -> None:
     """Add the verdicts to each pixel's record, and sum by how much each region's records exceed proof."""
     for y in range(regions.shape[0]):
