@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from vidmixlib import open_video
+from vidmixlib.shots import dissolves
 from vidmixlib.shots.boundaries import mark_shots
 from vidmixlib.shots.glimpses import glimpses
 from vidmixlib.shots.observations import Role, observe
@@ -63,6 +64,17 @@ def test_a_dissolve_is_one_boundary_and_is_not_learnt_from(mark, film, length):
     (start,) = starts(frames)
     assert 40 + length / 4 <= start <= 40 + 3 * length / 4
     assert frames[start].role is Role.PASSING and frames[10].role is frames[-10].role is Role.STEADY
+
+
+def test_the_curve_of_detail_alone_finds_a_dissolve_between_busy_shots(mark, film, monkeypatch):
+    monkeypatch.setattr(dissolves, "_by_pixels", lambda span: None)
+    first, second = film("lab", 50, gain=0.6), film("tulips", 50, gain=0.6)
+    for number in range(50):
+        bars = (np.arange(192) + 5 * number) % 160 < 70
+        first[number, :, bars] += 100
+        second[number, :, bars[::-1]] += 100
+    (start,) = starts(mark(first[:40], blend(first[40:], second[:10]), second[10:]))
+    assert 42 <= start <= 48
 
 
 def test_a_blank_stretch_is_its_own_span(mark, film):
