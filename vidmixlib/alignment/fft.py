@@ -7,7 +7,7 @@ its corner lands on (i, j) of a. Shifts wrap round `shape`, so pad with zeros wh
 
 import threading
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -17,6 +17,7 @@ _BATCH_PIXELS, _PLANS_HELD = 15 * 48 * 64, 128  # a batch stays in the processor
 _local = threading.local()  # a plan owns its buffers, so threads cannot share one
 
 
+@cache
 def fast_length(length: int) -> int:
     """The smallest of 2^k, 3 * 2^k and 5 * 2^k that reaches `length`: few sizes mean few plans."""
     return min(odd << max(-(-length // odd) - 1, 0).bit_length() for odd in (2, 6, 10))
