@@ -7,7 +7,6 @@ channels:
 dependencies:
   - python>=3.11,<3.14
   - anywidget>=0.9
-  - av>=18.1,<20
   - imageio>=2.37
   - ipykernel>=6.29
   - ipywidgets>=8.1
@@ -26,6 +25,6 @@ dependencies:
   - tqdm>=4.66
   - pip
   - pip:
-      # This also brings the wheels of OpenCV, which is far smaller without its GUI, and of pyFFTW,
-      # whose conda package calls itself version 0.0.0 and would be overwritten by pip.
+      # This also brings three wheels: OpenCV, which is far smaller without its GUI; pyFFTW, whose conda
+      # package calls itself version 0.0.0; and PyAV, whose conda package is a version that we cannot use.
       - --editable .
