@@ -7,6 +7,7 @@ from vidmixlib.foreground.kernels import F, clip, greater, inline, kernel, lesse
 
 _SAMPLES = 400
 _DARK, _CLIPPED = 12, 250  # values outside these say nothing about the light
+_HIGHLIGHT = 180
 _SURPRISE = 0.08  # a larger change in brightness, within one frame and in one place only, is an object
 _GAIN_RANGE = (0.2, 5.0)
 _BINS, _BINS_PER_GAIN = 1024, 200
@@ -129,9 +130,13 @@ def _settle(votes: np.ndarray, exposure: np.ndarray, field: np.ndarray) -> None:
 @inline
 def _unlit(value: float, inverse_gain: float, expected: float) -> float:
     """One channel in the background's light. A clipped value, on either side, is only a lower bound."""
-    value, clipped = F(value) * inverse_gain, value >= _CLIPPED
-    value = greater(value, expected) if clipped else value
-    return lesser(value, F(255)) if expected >= F(_CLIPPED) else value
+    seen = F(value)
+    unlit = seen * inverse_gain
+    # Cameras compress highlights, so these may follow any part of a change in the light.
+    highlight = clip(expected, lesser(seen, unlit), greater(seen, unlit))
+    unlit = highlight if lesser(seen, expected) > F(_HIGHLIGHT) else unlit
+    unlit = greater(unlit, expected) if seen >= F(_CLIPPED) else unlit
+    return lesser(unlit, F(255)) if expected >= F(_CLIPPED) else unlit
 
 
 @kernel

@@ -11,12 +11,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from vidmixlib.foreground.kernels import F, in_bands, kernel
+from vidmixlib.foreground.kernels import F, in_bands, kernel, lesser
 from vidmixlib.foreground.lighting import to_ycc
 
 SAME, GONE = F(20), F(45)  # summed over channels: a visit begins below the first and ends above the second
-STAY = F(0.05)  # what each frame of a visit adds to its score, beside 1 for the visit
-SHADED = F(2.5)  # the score is multiplied by 1 + this * the share of frames that look like a shadow
+STAY = F(3)  # a colour scores 1 for each visit, and this times its share of the frames
+SHADED = F(3)  # the score is multiplied by 1 + this * its shadow's share, up to twice its own
 _EDGE = 0.3  # what the log of the local contrast takes off: objects bring edges
 _PATCH = 7  # pixels; neighbours choose together
 _CANDIDATES = 20  # frames whose colours are scored, about
@@ -54,7 +54,7 @@ def _choose(frames: list[np.ndarray]) -> np.ndarray:
     height, count, _, width = rows.shape
     stride = max(1, count // _CANDIDATES)
     scores = np.zeros((len(frames[::stride]), height, width), F)
-    in_bands(score_visits, (height, width), rows, stride, np.empty((2, height, width), F), scores)
+    in_bands(score_visits, (height, width), rows, stride, np.empty((3, height, width), F), scores)
     best, best_score = frames[0].copy(), np.full((height, width), -np.inf, F)
     for frame, score in zip(frames[::stride], scores, strict=True):
         edges = cv2.morphologyEx(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY), cv2.MORPH_GRADIENT, None)
@@ -81,11 +81,11 @@ def score_visits(
     """Score the colours of every `stride`th frame in `rows` (H, T, 3, W), into zeroed `scores` (C, H, W)."""
     _, count, _, width = rows.shape
     for y in range(top, bottom):
-        away, shaded = work[0, y], work[1, y]
+        away, shaded, stayed = work[0, y], work[1, y], work[2, y]
         for candidate in range(len(scores)):
             own, score = rows[y, stride * candidate], scores[candidate, y]
             for x in range(width):
-                away[x], shaded[x] = 1, 0
+                away[x], shaded[x], stayed[x] = 1, 0, 0
             for t in range(count):
                 seen = rows[y, t]
                 for x in range(width):
@@ -95,7 +95,9 @@ def score_visits(
                     tint = abs(r - ratio * red) + abs(b - ratio * blue)
                     shaded[x] += F(1) if (ratio > F(0.4)) & (ratio < F(0.8)) & (tint < F(12)) else F(0)
                     was_away = away[x]
-                    score[x] += was_away + STAY if distance < SAME else F(0)
+                    score[x] += was_away if distance < SAME else F(0)
+                    stayed[x] += F(1) if distance < SAME else F(0)
                     away[x] = F(0) if distance < SAME else F(1) if distance > GONE else was_away
             for x in range(width):
-                score[x] *= F(1) + SHADED * shaded[x] / F(count)
+                bonus = SHADED * lesser(shaded[x], F(2) * stayed[x]) / F(count)
+                score[x] = (score[x] + STAY * stayed[x] / F(count)) * (F(1) + bonus)

@@ -10,23 +10,18 @@ import cv2
 import numpy as np
 
 from vidmixlib.errors import InputError
-from vidmixlib.foreground.boxes import Box, area, gaps, intersection, pixels
-from vidmixlib.foreground.target import Target, View
+from vidmixlib.foreground.boxes import Box, area, gaps, union
+from vidmixlib.foreground.locating import View, add_cover
+from vidmixlib.foreground.target import Target
 
 _PIXELS = 50_000  # larger frames are tracked on every second, third... pixel
 _MAX_STEP = 4  # but never so sparsely that the smallest objects in a mask are missed
 _MIN_AREA = 6  # reduced pixels
 _MAX_TARGETS = 300  # the largest blobs come first, so that a snowstorm cannot stall the tracker
-_PROOF_FRAMES, _PROOF_SECONDS = 3, 0.15  # for which a newcomer must be seen
-_DOUBT_SECONDS = 1.0  # the same, if it has not moved
-_ALONE = 0.6
-_IN = 0.7
-_SCRAP = 0.45
-_SCRAP_SECONDS = 1.0
-_KIN = 0.7
-_NEAR_SECONDS = 0.3
-_JOIN_SECONDS = 0.1  # for which a piece must travel with its object
-_PART_SECONDS = 0.5
+_PROOF_FRAMES = 3  # for which a newcomer must be seen
+_PROOF, _PROOF_IF_CROWDED, _PROOF_IF_DOUBTFUL = 0.15, 0.3, 1.0  # the same, in seconds
+_JOIN, _JOIN_IF_NAMED = 0.1, 0.5  # seconds for which a piece must travel with its object
+_ESTABLISHED = 0.6  # seconds by itself, after which an object survives being inside another's box
 _PATIENCE = 2.0  # seconds for which a hidden object is waited for
 
 
@@ -48,17 +43,23 @@ class Tracker:
             mask[: size[1] * step, : size[0] * step], size, interpolation=cv2.INTER_NEAREST_EXACT
         )
         frame = np.require(frame.reshape(height, width, -1), requirements="CW")
-        view, self._time = View(frame, small, np.zeros_like(small), step, time - self._time), time
+        view, self._time = (
+            View(frame, small, np.zeros_like(small), small.copy(), step, time - self._time),
+            time,
+        )
         self._follow(view)
         self._explain_the_rest(view)
         self._targets = [t for t in self._targets if t.hidden_for <= (min(_PATIENCE, t.age) if t.id else 0)]
         self._settle_identities(view)
+        right_edge, bottom_edge = size[0] * step, size[1] * step
         boxes = {}
         for target in self._targets:
-            left, top, right, bottom = intersection(target.box, (0, 0, *size))
-            if target.id and not target.hidden_for and left < right and top < bottom:
-                x, y = round(left * step), round(top * step)
-                boxes[target.id] = x, y, max(round(right * step) - x, 1), max(round(bottom * step) - y, 1)
+            if target.id and not target.hidden_for:
+                left, top, right, bottom = [round(edge * step) for edge in target.box]
+                left, top = max(left, 0), max(top, 0)
+                box = left, top, min(right, right_edge) - left, min(bottom, bottom_edge) - top
+                if box[2] > 0 and box[3] > 0:
+                    boxes[target.id] = box
         return dict(sorted(boxes.items()))
 
     def _check(self, mask: np.ndarray, frame: np.ndarray, time: float) -> None:
@@ -72,20 +73,13 @@ class Tracker:
     def _follow(self, view: View) -> None:
         for target in self._targets:
             target.advance(view)
-        whole = 0, 0, *view.mask.shape[::-1]
-        self._targets = [target for target in self._targets if area(intersection(target.box, whole)) > 0]
-        for target in self._targets:
-            view.cover[pixels(target.box)] += 1
+        self._targets = [target for target in self._targets if add_cover(view.cover, target.box)]
         for target in self._targets:
             target.fit(view)
 
     def _explain_the_rest(self, view: View) -> None:
         """Give the blobs in no box to objects that were expected near them, nearest first, or to newcomers."""
-        rest, lost = view.mask.copy(), [target for target in self._targets if target.hidden_for]
-        for target in self._targets:
-            if not target.hidden_for:
-                rest[pixels(target.claim, 1)] = 0
-        blobs = _find_blobs(rest)
+        blobs, lost = _find_blobs(view.rest), [target for target in self._targets if target.hidden_for]
         pairs = [
             (surprise, index, blob)
             for index, target in enumerate(lost)
@@ -102,58 +96,52 @@ class Tracker:
         """Join pieces to their objects, and give ids to the newcomers that have shown they are not pieces."""
         kept: list[Target] = []
         for target in sorted(self._targets, key=lambda target: (not target.id, -target.size)):
-            is_piece = target.is_part_of if target.id else target.travels_with
-            left, top, right, bottom = target.box
-            near = (
-                kept
-                if not target.id
-                else [
-                    o
-                    for o in kept
-                    if (o.box[0] < right and left < o.box[2] and o.box[1] < bottom and top < o.box[3])
-                    or o.id in target.kin
-                    or target.id in o.kin
-                ]
-            )
-            escort = (
-                next((other for other in near if not other.hidden_for and is_piece(other)), None)
-                if target.sightings > 1
-                else None
-            )
-            if target.alone_for < _ALONE:
-                if any(
-                    area(intersection(target.box, o.box)) > _IN * area(target.box)
-                    for o in near
-                    if not o.hidden_for and o.age > target.age
-                ):
+            near = _neighbours(target, kept)
+            if target.alone_for < _ESTABLISHED:
+                if any(other.age > target.age and target.is_inside(other) for other in near):
                     continue
-                target.alone_for += view.elapsed * (not target.hidden_for and not _is_scrap(target, kept))
+                if not target.hidden_for and not any(map(target.is_scrap_of, kept)):
+                    target.alone_for += view.elapsed
+            escort = next(filter(target.is_piece_of, near), None) if target.sightings > 1 else None
             target.escorted_for = target.escorted_for + view.elapsed if escort else 0.0
-            if escort and target.escorted_for > (_PART_SECONDS if target.id else _JOIN_SECONDS):
-                escort.absorb(target, view)
+            if escort and target.escorted_for > (_JOIN_IF_NAMED if target.id else _JOIN):
+                escort.reshape(union(escort.box, target.box), view)
                 continue
             if not target.id and not escort and _is_proven(target, kept):
                 target.id = self._last_id = self._last_id + 1
-                target.kin = {o.id for o in kept if max(gaps(target.box, o.box)) < _KIN * o.size}
+                target.kin = {other.id for other in kept if target.is_near(other)}
             kept.append(target)
         self._targets = kept
 
 
+def _neighbours(target: Target, others: list[Target]) -> list[Target]:
+    """The visible objects that a target might be a piece of: a quick first sieve."""
+    (left, top, right, bottom), id, kin = target.box, target.id, target.kin
+    return [
+        other
+        for other in others
+        if not other.hidden_for
+        and (
+            not id
+            or (other.box[0] < right and left < other.box[2] and other.box[1] < bottom and top < other.box[3])
+            or other.id in kin
+            or id in other.kin
+        )
+    ]
+
+
 def _is_proven(target: Target, others: list[Target]) -> bool:
-    if target.sightings < _PROOF_FRAMES or target.age < _PROOF_SECONDS:
+    if target.sightings < _PROOF_FRAMES or target.age < _PROOF:
         return False
-    if _is_scrap(target, others):
-        return target.age >= _SCRAP_SECONDS
-    crowded = any(max(gaps(target.box, other.box)) < 3 for other in others)
-    return target.age >= (_DOUBT_SECONDS if not target.has_moved else _NEAR_SECONDS if crowded else 0)
-
-
-def _is_scrap(target, others):
-    return any(target.size < _SCRAP * o.size and max(gaps(target.box, o.box)) < _KIN * o.size for o in others)
+    if not target.has_moved or any(map(target.is_scrap_of, others)):
+        return target.age >= _PROOF_IF_DOUBTFUL
+    return target.age >= _PROOF_IF_CROWDED or all(max(gaps(target.box, other.box)) >= 3 for other in others)
 
 
 def _find_blobs(mask: np.ndarray) -> list[Box]:
     """The boxes of the blobs that are more than specks, the largest first."""
+    if cv2.countNonZero(mask) < _MIN_AREA / 2:
+        return []
     outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     boxes = [(x, y, x + w, y + h) for x, y, w, h in map(cv2.boundingRect, outlines) if min(w, h) > 1]
     return sorted((box for box in boxes if area(box) >= _MIN_AREA), key=area, reverse=True)[:_MAX_TARGETS]
