@@ -8,7 +8,8 @@ from vidmixlib.foreground.spatial import above, square
 _MEMORY = 10.0  # seconds
 _SPREAD, _CLEARANCE = 15, 7  # pixels: a neighbourhood, and the room that is left round an object
 _STRAYS = 0.1  # a neighbourhood stirs when this share of it moves with no object near
-_RESTLESS, _EVER_RESTLESS = 0.6, 0.9  # of the time: beside stirring scenery, and anywhere
+_RESTLESS, _EVER_RESTLESS = 0.6, 0.7  # of the time: beside stirring scenery, and anywhere
+_SETTLED = 0.2  # of the time: a restless pixel stays so until it is below this
 
 
 class Clutter:
@@ -19,7 +20,8 @@ class Clutter:
         self.unrest = np.zeros(shape, np.float32)  # how often it is foreground and changing
         self.earlier = np.zeros(shape, np.uint8)  # what was changed at the last review
         self.stirring = np.zeros(shape, np.uint8)  # 255 where small changes are only scenery
-        self.calm = np.full(shape, 255, np.uint8)  # 0 where it is too restless to be holding an object
+        self.restless = np.zeros(shape, np.uint8)  # 255 where foreground is too common to be objects
+        self.calm = np.full(shape, 255, np.uint8)  # 0 where that is moving now, and must be learned
 
     def learn(self, changed: np.ndarray, still: np.ndarray, elapsed: float, age: float) -> None:
         """Take in one review's masks, `elapsed` seconds after the last, in a model `age` seconds old."""
@@ -32,6 +34,8 @@ class Clutter:
         cv2.accumulateWeighted(changed & ~still | 1, self.unrest, min(elapsed / min(_MEMORY, age + 1), 1))
         self.stirring = above(cv2.convertScaleAbs(self.stirs), 255 / 2)
         unrest = cv2.convertScaleAbs(self.unrest)
-        self.calm = ~(above(unrest, 255 * _RESTLESS) & cv2.dilate(self.stirring, square(9)))
+        onset = above(unrest, 255 * _RESTLESS) & cv2.dilate(self.stirring, square(9))
         if age > _MEMORY:
-            self.calm &= ~above(unrest, 255 * _EVER_RESTLESS)
+            onset |= above(unrest, 255 * _EVER_RESTLESS)
+        self.restless = onset | (self.restless & above(unrest, 255 * _SETTLED))
+        self.calm = still | ~self.restless

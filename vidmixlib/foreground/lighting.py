@@ -7,8 +7,9 @@ from vidmixlib.foreground.kernels import F, clip, greater, inline, kernel, lesse
 
 _SAMPLES = 400
 _DARK, _CLIPPED = 12, 250  # values outside these say nothing about the light
-_HIGHLIGHT = 180
+_HIGHLIGHT = 180  # grey levels
 _SURPRISE = 0.08  # a larger change in brightness, within one frame and in one place only, is an object
+_DIFFUSION = 0.25
 _GAIN_RANGE = (0.2, 5.0)
 _BINS, _BINS_PER_GAIN = 1024, 200
 _SPREAD = cv2.getGaussianKernel(7, 1.5).astype(F)
@@ -26,7 +27,7 @@ class Lighting:
 
     def follow(self, rgb: np.ndarray, picture: np.ndarray, hidden: np.ndarray) -> None:
         """Compare a frame (H, W, 3) with the background (3, H, W), except where `hidden` (H, W) is set."""
-        votes = np.empty((*self.field.shape, 2), F)
+        votes = np.empty((*self.field.shape, 3), F)
         _vote(rgb, picture, hidden, self.exposure, self.field, np.zeros((3, _BINS), np.int32), votes)
         _settle(cv2.sepFilter2D(votes, -1, _SPREAD, _SPREAD), self.exposure, self.field)
 
@@ -82,7 +83,8 @@ def _vote(
     histogram: np.ndarray,
     votes: np.ndarray,
 ) -> None:
-    """Set `exposure` to the median gain, and `votes` (rows, columns, 2) to weighted local gains and weights."""
+    """Set `exposure` to the median gain, and `votes` (rows, columns, 3) to a weight for each cell, and that
+    times the change in its light, and times its new light."""
     (rows, columns), total = field.shape, 0
     for i in range(rows):
         y = (2 * i + 1) * rgb.shape[0] // (2 * rows)
@@ -110,7 +112,11 @@ def _vote(
         for j in range(columns):
             change = 3 * votes[i, j, 0] / (exposure[0] + exposure[1] + exposure[2] + 1e-6)
             weight, change = (1.0, change) if abs(change - 1) < _SURPRISE else (0.05, 1.0)
-            votes[i, j, 0], votes[i, j, 1] = weight * field[i, j] * change, weight
+            votes[i, j, 0], votes[i, j, 1], votes[i, j, 2] = (
+                weight,
+                weight * change,
+                weight * change * field[i, j],
+            )
 
 
 @kernel
@@ -119,10 +125,13 @@ def _settle(votes: np.ndarray, exposure: np.ndarray, field: np.ndarray) -> None:
     (rows, columns), level = field.shape, 0.0
     for i in range(rows):
         for j in range(columns):
-            level += votes[i, j, 0] / votes[i, j, 1] / field.size
+            # Smoothing the change alone follows a steep cloud; smoothing the light fills in behind objects.
+            smoothed = (1 - _DIFFUSION) * field[i, j] * votes[i, j, 1] + _DIFFUSION * votes[i, j, 2]
+            field[i, j] = smoothed / votes[i, j, 0]
+            level += field[i, j] / field.size
     for i in range(rows):
         for j in range(columns):
-            field[i, j] = clip(votes[i, j, 0] / votes[i, j, 1] / level, *_GAIN_RANGE)
+            field[i, j] = clip(field[i, j] / level, *_GAIN_RANGE)
     for c in range(3):
         exposure[c] = clip(exposure[c] * level, *_GAIN_RANGE)
 

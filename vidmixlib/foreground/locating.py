@@ -161,12 +161,14 @@ def draw_edges(
 def _draw_pair(
     start: float, stop: float, low: float, high: float, limit: int, grow: float, shrink: float
 ) -> tuple[float, float, float]:
-    if low == 0:  # the picture's border says only that the object reaches at least that far
-        low = start = lesser(start, 0.0)
-    if high == limit:
-        high = stop = greater(stop, high)
     before, after = low - start, high - stop
     common = 0.0 if before * after <= 0 else before if abs(before) < abs(after) else after
+    if low == 0 or high == limit:  # the picture's border says only that the object reaches at least that far
+        common = 0.0 if high - low == limit else greater(after, 0.0) if low == 0 else lesser(before, 0.0)
+        if low == 0:
+            start, before = lesser(start, 0.0) - common, common
+        if high == limit:
+            stop, after = greater(stop, high) - common, common
     before, after = before - common, after - common
     start += common + before * (grow if before < 0 else shrink)
     return start, stop + common + after * (grow if after > 0 else shrink), common

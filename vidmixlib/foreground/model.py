@@ -25,6 +25,7 @@ _TURNS, _TURN_SECONDS = 8, 0.35  # rows take turns to learn: at most this many, 
 _YOUTH = 8  # frames for which every row learns; each as many again adds a turn
 _LOST_SHARE, _LOST_GAIN, _LOST_SECONDS = 0.7, (0.3, 2.0), 2.0
 _SPECKLED = 0.12  # a neighbourhood with this share unexplained may hold an object of the ground's colour
+_EXPOSURE_STEP = 0.04
 _TICK = 1e-6  # absorbs rounding in sums of frame times
 
 
@@ -116,12 +117,16 @@ class Model:
 
     def _follow(self, rgb: np.ndarray) -> np.ndarray:
         """Follow the camera and the light, and return the frame in the background's place."""
-        if "steadying" not in self._without:
-            self.pose = self.steadier.find_pose(rgb, float(self.lighting.exposure[1]))
-            rgb = to_background(rgb, self.pose)
-        if "lighting" not in self._without:
-            self.lighting.follow(rgb, self.background.picture, self.held)
-        return rgb
+        for _ in range(2):  # a pose that was found at the wrong exposure is found again
+            gain, steadied = float(self.lighting.exposure[1]), rgb
+            if "steadying" not in self._without:
+                self.pose = self.steadier.find_pose(rgb, gain)
+                steadied = to_background(rgb, self.pose)
+            if "lighting" not in self._without:
+                self.lighting.follow(steadied, self.background.picture, self.held)
+            if self.pose is None or abs(self.lighting.exposure[1] / gain - 1) < _EXPOSURE_STEP:
+                break
+        return steadied
 
     def _review(self, planes: np.ndarray, evidence: Evidence, absorb_after: float) -> None:
         elapsed, self.reviewed = self.age - self.reviewed, self.age

@@ -35,6 +35,7 @@ def from_arrays(arrays: Mapping[str, np.ndarray], shape: tuple[int, int], withou
     if not positive or (state[:, :, VARIANCE:] < 0).any() or model.palette.mixture.means.shape[1:] != (3,):
         raise ValueError("the mixtures are not valid")
     model.steadier.refer_to(model.steadier.reference)
+    model.pose = None if np.array_equal(model.steadier.last, np.eye(2, 3)) else model.steadier.last
     return model
 
 

@@ -14,9 +14,9 @@ from vidmixlib.foreground.boxes import Box, gaps, union
 from vidmixlib.foreground.locating import View, find_look, look_at
 
 HEADWAY = 0.25  # seconds: nothing follows this closely but a piece of the same object
-_FAR = 4  # pixels beyond the headway
-_MATCHED = 0.5  # the largest mismatch that shows a piece's motion
-_SLIP = 0.08  # of the distance travelled
+_FAR = 4  # pixels: a gap may be this wide at any speed
+_MATCHED = 0.35  # the largest mismatch that shows a piece's motion
+_SLIP = 0.12  # of the distance travelled
 _MOST, _LEAST = 6, 0.05  # pieces; and the smallest, as a share of the largest
 _NECK = 0.3  # of the thickest part
 _IN_LINE = 0.5  # of the narrower piece
@@ -65,7 +65,7 @@ def leading_group(pieces: list[Piece], shift: tuple[float, float], view: View) -
     stride = max(1, view.step // 2, round(math.hypot(x, y) / 12))
     fits = [find_look(piece.look, view.frame, x, y, stride, 6) for piece in pieces]
     mismatch, x, y = fits[0]
-    tolerance = view.step + _SLIP * math.hypot(x, y)
+    tolerance = max(view.step, _SLIP * math.hypot(x, y))
     alike = [max(mismatch, fit[0]) > _MATCHED or math.dist(fit[1:], (x, y)) < tolerance for fit in fits]
     if all(alike):
         return None
@@ -75,7 +75,7 @@ def leading_group(pieces: list[Piece], shift: tuple[float, float], view: View) -
 
 def near_group(pieces: list[Piece], velocity: tuple[float, float], at_rest: bool) -> Box | None:
     """The box of the first piece and those chained to it in line and by short gaps, unless all are."""
-    slack = math.sqrt(pieces[0].pixels) if at_rest else _FAR
+    slack = max(_FAR, math.sqrt(pieces[0].pixels)) if at_rest else _FAR
     group, others = [pieces[0].box], [piece.box for piece in pieces[1:]]
     for box in group:
         close = [

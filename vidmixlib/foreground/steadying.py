@@ -27,6 +27,7 @@ class Steadier:
     def __init__(self, luma: np.ndarray) -> None:
         self.last = _IDENTITY.copy()
         self.resting_misfit = 0.0  # of the last frame that no pose fitted better
+        self.moving_misfit = _GOOD_FIT  # of the last pose
         self.refer_to(luma)
 
     def refer_to(self, luma: np.ndarray) -> None:
@@ -47,7 +48,7 @@ class Steadier:
             self.resting_misfit = min(self.resting_misfit, at_rest / _GAIN)
             return None
         misfit, pose = self._fit(luma, last, gain)
-        if misfit > _GOOD_FIT:
+        if misfit > min(_GOOD_FIT, self.moving_misfit / _GAIN):
             misfit, pose = min(
                 (misfit, pose), self._fit(luma, self._shift(luma), gain), key=lambda fit: fit[0]
             )
@@ -56,7 +57,7 @@ class Steadier:
             misfit < _GAIN * at_rest
             and np.hypot(*(points @ change[:, :2].T + change[:, 2]).T).mean() > _TREMOR
         ):
-            self.last, self.resting_misfit = pose, 0.0
+            self.last, self.resting_misfit, self.moving_misfit = pose, 0.0, misfit
             return pose
         self.resting_misfit = min(at_rest, 1.25 * _GOOD_FIT)
         return None

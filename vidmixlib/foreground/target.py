@@ -8,13 +8,13 @@ from vidmixlib.foreground.boxes import Box, area, gaps, share_inside, union
 from vidmixlib.foreground.locating import View, draw_edges, find_look, look_at, measure
 from vidmixlib.foreground.splitting import Piece, find_pieces, follows_closely, leading_group, near_group
 
-_VELOCITY_SECONDS, _GROW_SECONDS, _SHRINK_SECONDS = 0.15, 0.08, 3.0  # memories
+_VELOCITY_SECONDS, _GROW_SECONDS, _SHRINK_SECONDS = 0.15, 0.15, 3.0  # memories
 _LOOK_SECONDS = 0.2  # a look is kept this long, or motion of less than a pixel a frame would be lost
 _FOUND = 0.7  # a larger mismatch says nothing about its motion
 _FAINT = 0.03  # of its box: with less foreground it is hidden
 _SOLID = 0.9  # of its box: with more foreground it is not looked at for pieces
 _SPARSE = 2.0  # times the sum of two boxes: a larger box round both is not one object's
-_AT_REST, _FAST = 0.3, 1.5  # of its size, each second
+_AT_REST, _FAST = 0.3, 1.0  # of its size, each second
 _PARTED_LOOKS = 2  # pieces that are far apart at this many looks in a row are not one object
 _ESTRANGED_SECONDS = 1.0  # after a split, in which it does not take the other part back
 _SCRAP = 0.45  # of a neighbour's size
@@ -96,6 +96,13 @@ class Target:
         reach = self.size * (1 + unknown_speed) + 0.3 * self.speed * self.hidden_for
         return math.hypot(*self._offset(box)) / reach
 
+    def may_return_as(self, other: "Target") -> bool:
+        """Whether it is hidden, and a newcomer has turned up about where and as fast as it was expected."""
+        alike = math.dist(self.velocity, other.velocity) < self.speed / 2
+        return (
+            alike and self.hidden_for > 0 and max(gaps(self.box, other.box)) < 2 * max(self.size, other.size)
+        )
+
     @property
     def speed(self) -> float:
         """In pixels a second."""
@@ -105,6 +112,10 @@ class Target:
     def has_moved(self) -> bool:
         """Whether any edge has left the place where it was first seen."""
         return max(abs(a - b) for a, b in zip(self.box, self._origin, strict=True)) > max(2, 0.15 * self.size)
+
+    def is_leaving(self, shape: tuple[int, ...]) -> bool:
+        """Whether it reaches the border of a picture of this height and width."""
+        return min(self.box[:2]) < 1 or self.box[2] > shape[1] - 1 or self.box[3] > shape[0] - 1
 
     def is_near(self, other: "Target") -> bool:
         """Whether it could be a piece of another, by its place alone."""

@@ -76,6 +76,7 @@ class Tracker:
         self._targets = [target for target in self._targets if add_cover(view.cover, target.box)]
         for target in self._targets:
             target.fit(view)
+        self._targets = [t for t in self._targets if not (t.hidden_for and t.is_leaving(view.mask.shape))]
 
     def _explain_the_rest(self, view: View) -> None:
         """Give the blobs in no box to objects that were expected near them, nearest first, or to newcomers."""
@@ -108,7 +109,10 @@ class Tracker:
                 escort.reshape(union(escort.box, target.box), view)
                 continue
             if not target.id and not escort and _is_proven(target, kept):
-                target.id = self._last_id = self._last_id + 1
+                if lost := next((other for other in kept if other.may_return_as(target)), None):
+                    kept.remove(lost)
+                self._last_id += lost is None
+                target.id = lost.id if lost else self._last_id
                 target.kin = {other.id for other in kept if target.is_near(other)}
             kept.append(target)
         self._targets = kept

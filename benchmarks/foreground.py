@@ -1,0 +1,220 @@
+"""Masks, tracks and speed against OpenCV's MOG2: python benchmarks/foreground.py [SECTION ...]
+
+Times are wall-clock, so run it on a quiet machine. `tracks` needs `pip install --no-deps trackeval pycocotools`.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from statistics import median
+
+import cv2
+import numpy as np
+
+import vidmixlib as vm
+from vidmixlib.video import VideoWriter
+
+SIZES = ((320, 240), (768, 576), (1920, 1080))
+VIDMIX = [sys.executable, "-c", "import sys; from vidmixlib.cli import main; sys.exit(main())"]
+PEER_LOOP = """
+import sys, cv2
+video, model, frame = cv2.VideoCapture(sys.argv[1]), cv2.createBackgroundSubtractorMOG2(), 0
+with open(sys.argv[2], "w") as table:
+    while (picture := video.read()[1]) is not None:
+        mask = cv2.threshold(model.apply(picture), 200, 255, cv2.THRESH_BINARY)[1]
+        boxes = cv2.connectedComponentsWithStats(mask)[2][1:]
+        table.writelines(f"{frame},{x},{y},{w},{h}\\n" for x, y, w, h, _ in boxes[boxes[:, 4] > 50].tolist())
+        frame += 1
+"""
+# A child's peak memory includes its parent's at the fork, so a small process stands in between.
+METER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+peak = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak)
+"""
+
+
+def row(*cells: object) -> None:
+    print(
+        "|",
+        " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells),
+        "|",
+        flush=True,
+    )
+
+
+def header(*cells: str) -> None:
+    row(*cells)
+    print("|" + "---|" * len(cells))
+
+
+def frames(source: Path) -> Iterator[np.ndarray]:
+    return (frame.rgb() for frame in vm.open_video(source))
+
+
+@cache
+def junction_file(folder: Path, seed: int, size: tuple[int, int] = (480, 320), seconds: int = 60) -> Path:
+    scene, path = vm.samples.junction(seed, seconds), folder / f"junction_{seed}_{size[1]}p_{seconds}s.mp4"
+    with VideoWriter(path, size, scene.fps) as writer:
+        for frame in scene:
+            writer.write(frame.rgb(size))
+    return path
+
+
+def f_measure(masks: Iterable[np.ndarray], truth: Callable[[int], np.ndarray | None]) -> float:
+    """By changedetection.net's rules: 255 is foreground, 50 or less is background, and the rest is ignored."""
+    hits = errors = 0
+    for index, mask in enumerate(masks):
+        if (true := truth(index)) is not None:
+            found = mask == 255
+            hits += np.count_nonzero(found & (true == 255))
+            errors += np.count_nonzero(np.where(found, true <= 50, true == 255))
+    return float(2 * hits / (2 * hits + errors))
+
+
+def score(source: Path, truth: Callable[[int], np.ndarray | None]) -> list[float]:
+    methods = (
+        (step.mask for step in vm.segment(source, progress=False)),
+        map(vm.Segmenter().apply, frames(source)),
+        map(cv2.createBackgroundSubtractorMOG2().apply, frames(source)),
+    )
+    return [f_measure(masks, truth) for masks in methods]
+
+
+def masks(options: argparse.Namespace) -> None:
+    """F-measure of the masks, at the defaults. MOG2's shadows count as background."""
+    header("Sequence", "`vidmix segment`", "`Segmenter.apply`", "MOG2")
+    row("junction", *score(junction_file(options.work, options.seed), vm.samples.junction(options.seed).mask))
+    scores = []
+    for sequence in sorted(options.data.glob("*/groundtruth")) if options.data else ():
+        files = {int(file.stem[2:]) - 1: str(file) for file in sequence.glob("gt*.png")}
+
+        def truth(index: int, files: dict[int, str] = files) -> np.ndarray | None:
+            return cv2.imread(files[index], cv2.IMREAD_GRAYSCALE) if index in files else None
+
+        scores.append(score(sequence.with_name("input"), truth))
+        row(sequence.parent.name, *scores[-1])
+    if scores:
+        row("mean, without the junction", *np.mean(scores, 0))
+
+
+def tracks(options: argparse.Namespace) -> None:
+    """A minute of the junction as H.264. TrackEval scores the exported MOTChallenge files."""
+    import trackeval
+
+    header(
+        "Seed", "Vehicles", "Tracks", "IDF1", "MOTA", "True count", "Count", "Errors by line and direction"
+    )
+    rows, quiet = [], {"PRINT_CONFIG": False}
+    for seed in range(options.seed, options.seed + options.seeds):
+        scene = vm.samples.junction(seed)
+        both = scene.tracks(), vm.track(junction_file(options.work, seed), progress=False)
+        for found, path in zip(both, ("j/gt/gt.txt", "ours/data/j.txt"), strict=True):
+            (options.work / path).parent.mkdir(parents=True, exist_ok=True)
+            found.save_mot(options.work / path)
+        dataset = trackeval.datasets.MotChallenge2DBox(
+            {"GT_FOLDER": options.work, "TRACKERS_FOLDER": options.work, "TRACKERS_TO_EVAL": ["ours"]}
+            | {"BENCHMARK": "MOT15", "SKIP_SPLIT_FOL": True, "SEQ_INFO": {"j": scene.frame_count}}
+            | quiet
+        )
+        data = dataset.get_preprocessed_seq_data(dataset.get_raw_seq_data("ours", "j"), "pedestrian")
+        idf1 = trackeval.metrics.Identity(quiet).eval_sequence(data)["IDF1"]
+        mota = trackeval.metrics.CLEAR(quiet).eval_sequence(data)["MOTA"]
+        true, counted = (np.array([list(t.count(line).values()) for line in scene.lines]) for t in both)
+        rows.append(
+            [
+                *(len(t.paths()) for t in both),
+                idf1,
+                mota,
+                true.sum(),
+                counted.sum(),
+                abs(true - counted).sum(),
+            ]
+        )
+        row(seed, *rows[-1])
+    row(
+        "all",
+        *(
+            np.mean(column) if i in (2, 3) else sum(column)
+            for i, column in enumerate(zip(*rows, strict=True))
+        ),
+    )
+
+
+def apply(options: argparse.Namespace) -> None:
+    """`Segmenter.apply` and MOG2, taking turns on 20 frames at a time after 100 to settle."""
+    header("Footage", "Size", "Ours, ms a frame", "MOG2, ms a frame", "Speed-up", "Speed-up in CPU time")
+    for source in [junction_file(options.work, options.seed), *options.video]:
+        video = vm.open_video(source)
+        for size in SIZES:
+            methods = vm.Segmenter(video.fps).apply, cv2.createBackgroundSubtractorMOG2().apply
+            pictures, seconds = (frame.rgb(size) for frame in islice(video, 600)), []
+            while batch := list(islice(pictures, 20)):
+                for method in methods:
+                    start = time.perf_counter(), time.process_time()
+                    for picture in batch:
+                        method(picture)
+                    seconds.append(
+                        np.subtract((time.perf_counter(), time.process_time()), start) / len(batch)
+                    )
+            ours, peer = np.reshape(seconds, (-1, 2, 2))[5:].mean(0)
+            row(
+                video.name,
+                "{}x{}".format(*size),
+                1e3 * ours[0],
+                1e3 * peer[0],
+                *(f"{r:.1f}x" for r in peer / ours),
+            )
+
+
+def metered(command: list[object], **environment: str) -> list[float]:
+    """Wall seconds, CPU seconds and peak megabytes of a process."""
+    arguments = [sys.executable, "-c", METER, *map(str, command)]
+    return list(map(float, subprocess.check_output(arguments, env=os.environ | environment).split()))
+
+
+def command(options: argparse.Namespace) -> None:
+    """`vidmix segment` against a loop of OpenCV's reader, MOG2 and connected components; median of 3 runs."""
+    cases = [((480, 320), 60), ((480, 320), 300), ((768, 576), 60), ((1920, 1080), 30)]
+    ours = [*VIDMIX, "segment", "--out", options.work / "out"]
+    second = junction_file(options.work, options.seed, seconds=1)
+    with tempfile.TemporaryDirectory() as empty:
+        cold, warm = (metered([*ours, second], NUMBA_CACHE_DIR=empty) for _ in range(2))
+    print(
+        f"One second of video takes {warm[0]:.1f} s, and {cold[0]:.1f} s on the first run, which compiles.\n"
+    )
+    header("Footage", "Ours, s", "Loop, s", "Speed-up", "Speed-up in CPU time", "Ours, MB", "Loop, MB")
+    for source in [*(junction_file(options.work, options.seed, *case) for case in cases), *options.video]:
+        both = [*ours, source], [sys.executable, "-c", PEER_LOOP, source, options.work / "boxes.csv"]
+        runs = [metered(both[0]) + metered(both[1]) for _ in range(3)]
+        wall, cpu, peak, peer_wall, peer_cpu, peer_peak = map(median, zip(*runs, strict=True))
+        ratios = f"{peer_wall / wall:.2f}x", f"{peer_cpu / cpu:.2f}x"
+        row(source.name, f"{wall:.1f}", f"{peer_wall:.1f}", *ratios, round(peak), round(peer_peak))
+
+
+if __name__ == "__main__":
+    sections = {section.__name__: section for section in (masks, tracks, apply, command)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(sections)}")
+    parser.add_argument("--data", type=Path, help="a folder of sequences, each with input/ and groundtruth/")
+    parser.add_argument("--video", type=Path, action="append", default=[], help="more footage to time")
+    parser.add_argument("--seed", type=int, default=100, help="of the first junction")
+    parser.add_argument("--seeds", type=int, default=10, help="how many junctions are tracked")
+    options = parser.parse_args()
+    if not set(options.sections) <= set(sections):
+        parser.error(f"choose from {', '.join(sections)}")
+    with tempfile.TemporaryDirectory() as work:
+        options.work = Path(work)
+        for section in map(sections.__getitem__, options.sections or sections):
+            print(f"\n{section.__doc__}\n")
+            section(options)

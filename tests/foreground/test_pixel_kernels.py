@@ -1,0 +1,230 @@
+"""Each compiled per-pixel loop against a slow twin, mostly the general mixture batched over pixels."""
+
+import cv2
+import numba
+import numpy as np
+import pytest
+
+from vidmixlib.foreground import background, evidence, opening, scaling, shadows
+from vidmixlib.foreground.background import COUNT, MEAN, VARIANCE, Background
+from vidmixlib.foreground.lighting import Lighting, to_planes
+from vidmixlib.foreground.palette import Palette
+from vidmixlib.foreground.steadying import Steadier, to_frame
+from vidmixlib.foreground.transfer import Transfer
+
+F = np.float32
+SHAPE = (9, 45)  # not a multiple of any vector's width
+
+
+@pytest.fixture(params=range(3))
+def rng(request):
+    return np.random.default_rng(request.param)
+
+
+def random_planes(rng, shape=SHAPE):
+    return (rng.normal(size=(3, *shape)) * [[[5]], [[2]], [[2]]] + [[[120]], [[3]], [[-3]]]).astype(F)
+
+
+def random_background(rng, shape=SHAPE):
+    model = Background(random_planes(rng, shape))
+    state = model.state
+    state[:, :, COUNT] = -np.sort(-rng.uniform(0.5, 9, state[:, :, COUNT].shape), 1)
+    state[:, :, VARIANCE:] = rng.uniform(1, 12, state[:, :, VARIANCE:].shape)
+    state[:, 1:, MEAN:VARIANCE] = state[:, :1, MEAN:VARIANCE] + rng.normal(0, 2, (shape[0], 2, 3, shape[1]))
+    return model
+
+
+def points(planes):
+    return np.moveaxis(planes, 0, -1)[:, :, None]
+
+
+def assert_same_mixture(got, want):
+    order = np.argsort(-want.counts)[: np.count_nonzero(want.counts)]
+    used = got.counts > 0
+    np.testing.assert_allclose(got.counts[used], want.counts[order], rtol=1e-3)
+    np.testing.assert_allclose(got.means[used], want.means[order], atol=5e-3)
+    np.testing.assert_allclose(got.covariances[used], want.covariances[order] * np.eye(3), rtol=3e-3)
+
+
+def test_learning_is_the_general_mixtures_update(rng):
+    model, planes = random_background(rng), random_planes(rng)
+    planes[0, :, ::7] = 220
+    held = (rng.random(SHAPE) < 0.2).astype(np.uint8)
+    before, twins = model.state.copy(), {pixel: model.mixtures(*pixel) for pixel in np.ndindex(SHAPE)}
+    model.learn(planes, held, 0.9, slice(1, None, 2))
+
+    for (y, x), twin in twins.items():
+        colour = planes[:, y, x]
+        if held[y, x] or y % 2 == 0:
+            np.testing.assert_array_equal(model.state[y, ..., x], before[y, ..., x])
+            continue
+        if twin.log_density([colour]) < np.log(background.NOVELTY):
+            twin.counts *= (0.9, 0.9, 0)
+            twin.add(1, colour, np.diag(background.NEW_VARIANCE))
+        else:
+            twin.update([colour], forgetting=0.9)
+        assert_same_mixture(model.mixtures(y, x), twin)
+    np.testing.assert_array_equal(model.picture, model.state[:, 0, MEAN:VARIANCE].swapaxes(0, 1))
+
+
+def test_tidying_is_the_general_mixtures_pruning_and_merging(rng):
+    model = random_background(rng)
+    model.state[:, 2, COUNT] = 1e-4
+    twins = {pixel: model.mixtures(*pixel) for pixel in np.ndindex(SHAPE)}
+    model.tidy()
+    for pixel, twin in twins.items():
+        twin.prune(background.MIN_WEIGHT)
+        twin.merge(background.MERGE_DIVERGENCE)
+        assert_same_mixture(model.mixtures(*pixel), twin)
+    assert {len(twin.counts) for twin in twins.values()} == {1, 2}
+
+
+def slow_evidence(planes, model, palette, kinds):
+    """Log odds and flags of the pixels off the border, with true exponentials and no pixel skipped."""
+    e, (luma, cb, cr), (ground, ground_cb, ground_cr) = evidence, planes, model.picture
+    mixtures, ratio = model.mixtures(), (luma + 1) / (ground + 1)
+    main = mixtures.log_joint(points(planes))[..., 0, 0] - np.log(mixtures.weights[..., 0])
+    doubtful = main < np.log(background.SURE)
+    steps = (1, 1), (-1, 1), (1, 0), (-1, 0)
+    west, east, north, south = (np.roll(luma, *s) - ratio.clip(max=1) * np.roll(ground, *s) for s in steps)
+    slopes = 4 * np.square(np.gradient(ground)).sum(0)
+    error = np.minimum((east - west) ** 2 + (south - north) ** 2, 2 * (luma - ground) ** 2)
+    edge = error / (8 * (mixtures.covariances[..., 0, 0, 0] + 3) + slopes / 4)
+    own = luma - ratio.clip(max=1) * ground
+    rough = np.minimum(abs(west - own), abs(east - own)) + np.minimum(abs(north - own), abs(south - own))
+    variance = 9 + 0.02 * (ground_cb**2 + ground_cr**2)
+    hue = ((cb - ratio * ground_cb) ** 2 + (cr - ratio * ground_cr) ** 2) / variance
+    depth = (2 * ratio - 1).clip(min=0) * (ratio < 1)
+    soft = e.SOFT_IN_SUN * depth / (1 + (hue + edge / 2) / 8) ** 4 / (2 * np.pi * variance * (ground + 1))
+    cells = (luma // 16).astype(int), np.rint(cb / 8).astype(int) + 8, np.rint(cr / 8).astype(int) + 8
+    foreground, texture = palette.table.reshape(16, 17, 17)[cells], 1 + e.TEXTURE * edge
+    density = np.exp(mixtures.log_density(points(planes))[..., 0]) / texture
+    odds = np.log(foreground * texture / (density + soft + 1e-20)) + e.PRIOR
+    changed, kind = (
+        doubtful & (density < e.UNEXPLAINED * foreground),
+        kinds[(ratio.clip(0, 1) * 20).astype(int)],
+    )
+    core = changed & (kind == shadows.CORE) & (hue < e.CORE_HUE) & (rough < e.FLAT * (ground + 30))
+    rim = (kind != shadows.NO_SHADOW) & (hue < e.RIM_HUE)
+    return np.where(doubtful, odds.clip(e.LOWEST, e.HIGHEST), e.LOWEST), changed, core, rim
+
+
+def test_the_evidence_is_its_formula(rng):
+    model = random_background(rng, (20, 90))
+    planes = random_planes(rng, (20, 90))
+    planes[:, :, :20], planes[:, :, 70:] = 0.6 * model.picture[:, :, :20], model.picture[:, :, 70:]
+    planes[:, 10:, 30:50] += F(3) * (random_planes(rng, (10, 20)) - model.picture[:, 10:, 30:50])
+    kinds = F([0] * 11 + [2, 2] + [1] * 7 + [0])
+    palette = Palette(planes)
+    palette.learn(planes, np.ones((20, 90), np.uint8))
+
+    fast = evidence.weigh(planes, model.state, model.picture, palette.table, kinds)
+    odds, *flags = (array[1:-1, 1:-1] for array in slow_evidence(planes, model, palette, kinds))
+    errors = abs((fast.log_odds[1:-1, 1:-1] - 128.0) / evidence.NAT - odds)
+    assert np.mean(errors < 0.08) > 0.995 and np.mean(abs(odds) < 2.9) > 0.03
+    for got, want in zip(fast[1:], flags, strict=True):
+        # Rims are marked only around doubtful pixels, which the last columns have none of.
+        assert np.mean(((got[1:-1, 1:-1] > 0) == want)[:, :68]) > 0.995 and want.mean() > 0.1
+
+
+def test_threads_change_nothing(make_stage, monkeypatch):
+    results = []
+    for threads in (1, 3):
+        monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", threads)
+        stage = make_stage(800, 600)
+        segmenter = stage.settled(2)
+        segmenter.apply(stage.frame((100, 100, 90, 420)))
+        results.append((segmenter.probability, segmenter.background))
+    np.testing.assert_equal(*results)
+
+
+def test_visits_are_scored_as_a_plain_loop_does(rng):
+    colours = rng.integers(60, 200, (3, 3))
+    colours[1] = 0.6 * colours[0]
+    frames = (colours[rng.integers(3, size=(11, 2, 19))] + rng.integers(14, size=(11, 2, 19, 3))).astype(
+        np.uint8
+    )
+    scores = np.zeros((4, 2, 19), F)
+    opening.score_visits(0, 2, frames.transpose(1, 0, 3, 2).copy(), 3, np.empty((3, 2, 19), F), scores)
+    for candidate, y, x in np.ndindex(scores.shape):
+        own, away, visits, stayed, shaded = frames[3 * candidate, y, x].astype(float), True, 0, 0, 0
+        for seen in frames[:, y, x]:
+            distance, ratio = abs(seen - own).sum(), seen[1] / (own[1] + 1)
+            shaded += 0.4 < ratio < 0.8 and abs(seen - ratio * own)[::2].sum() < 12
+            if distance < opening.SAME:
+                visits, stayed, away = visits + away, stayed + 1, False
+            away |= distance > opening.GONE
+        want = (visits + opening.STAY * stayed / 11) * (1 + opening.SHADED * min(shaded, 2 * stayed) / 11)
+        assert scores[candidate, y, x] == pytest.approx(want, rel=1e-5)
+
+
+def test_sharpening_is_a_joint_bilateral_vote(rng):
+    fine = rng.integers(256, size=(12, 38, 3), dtype=np.uint8)
+    coarse, mask = scaling.halve(fine), (rng.random((6, 19)) < 0.3).astype(np.uint8) * 255
+    want = mask.repeat(2, 0).repeat(2, 1)
+    for y, x in np.ndindex(10, 36):
+        cells = np.s_[y // 2 : y // 2 + 2, x // 2 : x // 2 + 2]
+        weights = 1 / (200 + abs(coarse[cells] - fine[y + 1, x + 1].astype(float)).sum(-1) ** 2)
+        weights[y % 2, x % 2] *= 2
+        want[y + 1, x + 1] = 255 * (weights[mask[cells] > 0].sum() > weights.sum() / 2)
+    np.testing.assert_array_equal(scaling.sharpen(mask, coarse, fine), want)
+
+
+def test_the_light_is_measured_and_divided_out(stage, rng):
+    gains, picture = rng.uniform(0.7, 0.95, 3), to_planes(stage.ground)
+    frame, lighting = stage.frame((40, 30, 50, 40), light=gains), Lighting((120, 160))
+    lighting.follow(frame, picture, stage.mask())
+    np.testing.assert_allclose(lighting.exposure, gains, atol=0.015)
+    want = to_planes(frame / lighting.exposure / cv2.resize(lighting.field, (160, 120))[..., None])
+    np.testing.assert_allclose(lighting.normalise(frame, picture), want, atol=1e-3)
+
+
+def test_a_known_pose_is_recovered(stage, rng):
+    pose = cv2.getRotationMatrix2D((80, 60), rng.uniform(-1, 1), 1) + [[0, 0, 1]] * rng.uniform(-9, 9, (2, 1))
+    steadier = Steadier(to_planes(stage.ground)[0])
+    assert steadier.find_pose(stage.frame(), 1.0) is None
+    found = steadier.find_pose(to_frame(stage.frame((40, 30, 30, 20)), pose), 1.0)
+    assert abs((found - pose) @ [[0, 160], [0, 120], [1, 1]]).max() < 0.5
+
+
+def test_shadow_votes_are_their_formula(rng):
+    picture, learner = random_planes(rng), shadows.Shadows()
+    planes = (picture * rng.choice([0.52, 0.63], SHAPE[0])[:, None].cumprod(1)).astype(F)
+    planes[:, 4:] = 0.62 * random_planes(rng)[:, 4:]
+    passing = (rng.random(SHAPE) < 0.8).astype(np.uint8)
+    learner.learn(planes, picture, passing)
+    seen, behind = (2 * np.array(np.gradient(array[0])) for array in (planes, picture))
+    ratio, sizes = (planes[0] + 1) / (picture[0] + 1), [np.square(slope).sum(0) for slope in (seen, behind)]
+    hue = np.square(planes[1:] - ratio * picture[1:]).sum(0) / (9 + 0.02 * np.square(picture[1:]).sum(0))
+    voters = np.pad(passing[1:-1, 1:-1] > 0, 1) & (sizes[0] < 50 + 2 * sizes[1] * ratio**2) & (hue < 8)
+    votes = ((seen * behind).sum(0) / np.sqrt((sizes[0] + 10) * (sizes[1] + 30)))[voters]
+    want = [np.bincount((20 * ratio[voters]).astype(int), weights, 21) for weights in (votes, abs(votes))]
+    assert voters.sum() > 100
+    np.testing.assert_allclose(learner.votes, want, atol=1e-3)
+
+
+def test_motion_and_the_cusum_are_their_formulas(rng):
+    last = random_planes(rng)
+    transfer, candidate, cusum = Transfer(last), last.astype(float), np.zeros(SHAPE)
+    for _ in range(12):
+        planes, changed = random_planes(rng), rng.random(SHAPE) < 0.9
+        change = np.floor(abs(planes - last).sum(0) + 0.5).astype(np.uint8)
+        np.testing.assert_array_equal(transfer.motion(planes)[0], cv2.GaussianBlur(change, (3, 3), 0))
+        assert transfer.stationary(planes, changed.astype(np.uint8), 7.0, 0.25, 99.0) is None
+        match, watched = changed & (abs(planes - candidate).sum(0) < 14), changed | (cusum > 0)
+        cusum = np.where(match, cusum + 0.25, (cusum - 1).clip(min=0))
+        candidate += watched * np.where(match, 0.1, cusum == 0) * (planes - candidate)
+        last = planes
+    np.testing.assert_allclose(transfer.cusum, cusum)
+    assert cusum.max() == 3
+
+
+@pytest.mark.parametrize("in_background", [True, False])
+def test_a_ghost_is_the_region_whose_outline_is_in_the_background(stage, in_background):
+    car = (40, 30, 30, 20)
+    empty, occupied, changed = to_planes(stage.frame()), to_planes(stage.frame(car)), stage.mask(car)
+    planes, picture = (empty, occupied) if in_background else (occupied, empty)
+    transfer, still = Transfer(planes), np.full_like(changed, 255)
+    first, *_, last = (transfer.ghosts(planes, picture, changed, still) for _ in range(3))
+    assert first is None
+    np.testing.assert_array_equal(last, stage.mask((38, 28, 34, 24)) > 0 if in_background else None)
