@@ -21,9 +21,10 @@ _PAGE = """<!doctype html>
 body {{ font: 16px/1.5 system-ui, sans-serif; max-width: 58rem; margin: 2rem auto; padding: 0 1rem }}
 img {{ max-width: 100% }}
 pre {{ font-size: 13px; overflow-x: auto; margin: 0.5rem 0; padding: 0.5rem }}
-math[display="block"] {{ margin: 1rem 0; overflow: auto hidden }}
-table {{ border-collapse: collapse }}
-td, th {{ border-bottom: 1px solid #ddd; padding: 0.3rem 0.6rem; text-align: left; vertical-align: top }}
+math[display="block"] {{ margin: 0.7rem 0; padding: 0.3rem 0; overflow: auto hidden }}
+table {{ border: 0; border-collapse: collapse }}
+td, th {{ border: solid #ddd; border-width: 0 0 1px; padding: 0.3rem 0.6rem }}
+td, th {{ text-align: left; vertical-align: top }}
 .input_prompt {{ font: 11px monospace; color: #777; margin-top: 1rem }}
 .output_prompt, .anchor-link {{ display: none }}
 {code_colours}
