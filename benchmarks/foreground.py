@@ -1,6 +1,7 @@
 """Masks, tracks and speed against OpenCV's MOG2: python benchmarks/foreground.py [SECTION ...]
 
-Times are wall-clock, so run it on a quiet machine. `tracks` needs `pip install --no-deps trackeval pycocotools`.
+Times are wall-clock, so run it on a quiet machine.
+`tracks` needs `pip install --no-deps trackeval pycocotools`.
 """
 
 import argparse
@@ -72,7 +73,7 @@ def junction_file(folder: Path, seed: int, size: tuple[int, int] = (480, 320), s
 
 
 def f_measure(masks: Iterable[np.ndarray], truth: Callable[[int], np.ndarray | None]) -> float:
-    """By changedetection.net's rules: 255 is foreground, 50 or less is background, and the rest is ignored."""
+    """By changedetection.net's rules: 255 is foreground, 50 or less is background, the rest is ignored."""
     hits = errors = 0
     for index, mask in enumerate(masks):
         if (true := truth(index)) is not None:

@@ -113,7 +113,7 @@ def test_leaves_in_the_wind_become_background(stage):
         stage.rng.integers(40, 160, (20, 25, 3)).repeat(2, 0).repeat(2, 1),
         [],
     )
-    for _ in range(20 * 25):
+    for _ in range(30 * 25):
         ground = stage.ground.copy()
         ground[:40, :50] = np.roll(leaves, stage.rng.integers(-1, 2, 2), (0, 1))
         masks.append(segmenter.apply(stage.frame(ground=ground)))

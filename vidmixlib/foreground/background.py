@@ -9,7 +9,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from vidmixlib.foreground.kernels import F, greater, in_bands, inline, kernel, lesser, rough_log, span
+from vidmixlib.foreground.kernels import F, greater, in_bands, inline, kernel, lesser, rough_log, span, square
 from vidmixlib.mixtures.recursive import RecursiveMixture
 
 COMPONENTS = 3  # at most; a slot with a count of zero is empty
@@ -56,7 +56,9 @@ class Background:
     def install(self, planes: np.ndarray, where: np.ndarray, old_count: float) -> None:
         """Make the frame's colour the main component `where` is set; the last one stays, with `old_count`."""
         y, x = np.divmod(np.flatnonzero(where), where.shape[1])
-        spans = np.stack([cv2.morphologyEx(plane, cv2.MORPH_GRADIENT, None)[y, x] for plane in planes], 1)
+        spans = np.stack(
+            [cv2.morphologyEx(plane, cv2.MORPH_GRADIENT, square(3))[y, x] for plane in planes], 1
+        )
         self.state[y, 1, :, x] = self.state[y, 0, :, x]
         self.state[y, :, COUNT, x] = 2, old_count, 0
         self.picture[:, y, x] = colours = planes[:, y, x]
@@ -98,7 +100,7 @@ def _gaussian(a: float, b: float, c: float, va: float, vb: float, vc: float) -> 
 def row_density(
     state: np.ndarray, planes: np.ndarray, y: int, start: int, stop: int, work: np.ndarray
 ) -> None:
-    """Fill the first rows of `work` with each component's count times density, and the next with the mixture's."""
+    """Fill `work` with a row for each component's count times density, then one for the mixture's density."""
     for k in range(COMPONENTS):
         for x in span(start, stop):
             work[k, x] = state[y, k, COUNT, x] * _gaussian(

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from vidmixlib.foreground.spatial import above, square
+from vidmixlib.foreground.spatial import above, widened
 
 _MEMORY = 10.0  # seconds
 _SPREAD, _CLEARANCE = 15, 7  # pixels: a neighbourhood, and the room that is left round an object
@@ -25,16 +25,16 @@ class Clutter:
 
     def learn(self, changed: np.ndarray, still: np.ndarray, elapsed: float, age: float) -> None:
         """Take in one review's masks, `elapsed` seconds after the last, in a model `age` seconds old."""
-        clear = ~cv2.dilate(changed | self.earlier, square(_CLEARANCE))
+        clear = ~widened(changed | self.earlier, _CLEARANCE)
         self.earlier = changed
         room, strays = (cv2.blur(mask, (_SPREAD, _SPREAD)) for mask in (clear, clear & ~still))
-        stirs = cv2.compare(strays, cv2.convertScaleAbs(room, alpha=_STRAYS), cv2.CMP_GT)
+        stirs: np.ndarray = cv2.compare(strays, cv2.convertScaleAbs(room, alpha=_STRAYS), cv2.CMP_GT)
         # The rates tend to 1 and not to 0, because denormal numbers are slow.
         cv2.accumulateWeighted(stirs | 1, self.stirs, min(elapsed / min(_MEMORY, age), 1), above(room, 80))
         cv2.accumulateWeighted(changed & ~still | 1, self.unrest, min(elapsed / min(_MEMORY, age + 1), 1))
         self.stirring = above(cv2.convertScaleAbs(self.stirs), 255 / 2)
         unrest = cv2.convertScaleAbs(self.unrest)
-        onset = above(unrest, 255 * _RESTLESS) & cv2.dilate(self.stirring, square(9))
+        onset = above(unrest, 255 * _RESTLESS) & widened(self.stirring, 9)
         if age > _MEMORY:
             onset |= above(unrest, 255 * _EVER_RESTLESS)
         self.restless = onset | (self.restless & above(unrest, 255 * _SETTLED))

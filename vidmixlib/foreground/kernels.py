@@ -15,7 +15,8 @@ _FAST = {"nnan", "ninf", "nsz", "contract", "reassoc"}
 # Numba's cache notices edits to a kernel's own file only: after changing a helper, delete __pycache__.
 _OPTIONS: Any = {"fastmath": _FAST, "error_model": "numpy", "no_cfunc_wrapper": True}
 kernel = numba.njit(cache=True, nogil=True, **_OPTIONS)
-inline = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)  # called from kernels only
+_CALLED_FROM_KERNELS: Any = {"forceinline": True, "no_cpython_wrapper": True}
+inline = numba.njit(**_CALLED_FROM_KERNELS, **_OPTIONS)
 
 _BAND_PIXELS = 36_000  # a smaller band takes less time than waking a thread
 
@@ -66,6 +67,12 @@ def in_bands(loop: Callable[..., None], shape: tuple[int, ...], *arguments: Any)
     for other in others:
         other.result()
     return None
+
+
+@cache
+def square(side: int) -> np.ndarray:
+    """A structuring element for OpenCV's loops."""
+    return np.ones((side, side), np.uint8)
 
 
 @cache

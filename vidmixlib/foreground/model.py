@@ -14,7 +14,7 @@ from vidmixlib.foreground.lighting import Lighting, to_planes
 from vidmixlib.foreground.opening import most_revisited
 from vidmixlib.foreground.palette import Palette
 from vidmixlib.foreground.shadows import Shadows
-from vidmixlib.foreground.spatial import above, discount_shadows, likely, smooth, solidify, square
+from vidmixlib.foreground.spatial import above, discount_shadows, likely, occupied, smooth, solidify, widened
 from vidmixlib.foreground.steadying import Pose, Steadier, out_of_view, to_background
 from vidmixlib.foreground.transfer import Transfer
 
@@ -24,7 +24,6 @@ _REVIEW, _UPKEEP = 0.2, 1.0  # seconds between the slower steps
 _TURNS, _TURN_SECONDS = 8, 0.35  # rows take turns to learn: at most this many, at most this far apart
 _YOUTH = 8  # frames for which every row learns; each as many again adds a turn
 _LOST_SHARE, _LOST_GAIN, _LOST_SECONDS = 0.7, (0.3, 2.0), 2.0
-_SPECKLED = 0.12  # a neighbourhood with this share unexplained may hold an object of the ground's colour
 _EXPOSURE_STEP = 0.04
 _TICK = 1e-6  # absorbs rounding in sums of frame times
 
@@ -42,8 +41,8 @@ class Model:
         self.steadier, self.lighting = Steadier(planes[0]), Lighting(shape)
         self.shadows, self.clutter = Shadows(), Clutter(shape)
         self.log_odds = np.zeros(shape, np.uint8)
-        self.mask = np.zeros(shape, np.uint8)
-        self.changed = np.zeros(shape, np.uint8)  # the mask and the shadows
+        self.mask: np.ndarray = np.zeros(shape, np.uint8)
+        self.changed: np.ndarray = np.zeros(shape, np.uint8)  # the mask and the shadows
         self.held = np.zeros(shape, np.uint8)  # where the background is hidden, with a margin
         self.pose: Pose = None
         self.frames = 0
@@ -83,10 +82,7 @@ class Model:
         else:
             self.log_odds = smooth(self.log_odds, self.mask, stirring)
             self.mask = solidify(likely(self.log_odds), unexplained, cast)
-        self.changed = self.mask | cv2.medianBlur(unexplained, 3)
-        self.held = cv2.dilate(self.changed, square(5)) | above(
-            cv2.blur(unexplained, (9, 9)), 255 * _SPECKLED
-        )
+        self.changed, self.held = occupied(self.mask, unexplained)
         if unseen is not None:
             self.held[unseen] = 255
         return planes, evidence
@@ -134,7 +130,7 @@ class Model:
         motion, noise = self.transfer.motion(planes)
         still, unexplained = ~above(motion, noise), evidence.unexplained
         if "shadows" not in self._without:
-            self.shadows.learn(planes, picture, cv2.erode(self.mask | unexplained, square(3)) & ~still)
+            self.shadows.learn(planes, picture, ~(widened(~(self.mask | unexplained), 3) | still))
         if "clutter" not in self._without:
             self.clutter.learn(changed | cv2.medianBlur(unexplained, 3), still, elapsed, self.age)
         parked = self.transfer.stationary(planes, changed, noise, elapsed, absorb_after)

@@ -1,8 +1,8 @@
 """A first background, from frames in which it may never be wholly clear.
 
-A median takes whatever stands longest, which at a stop line is a car. The background is instead the colour that
-a pixel keeps coming back to: the road shows again after every vehicle, and each vehicle comes once. Shadows
-recur as often as the road does, so a colour gains from the frames that look like its shadow.
+A median takes whatever stands longest, which at a stop line is a car. The background is instead the colour
+that a pixel keeps coming back to: the road shows again after every vehicle, and each vehicle comes once.
+Shadows recur as often as the road does, so a colour gains from the frames that look like its shadow.
 """
 
 from itertools import pairwise
@@ -11,7 +11,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from vidmixlib.foreground.kernels import F, in_bands, kernel, lesser
+from vidmixlib.foreground.kernels import F, in_bands, kernel, lesser, square
 from vidmixlib.foreground.lighting import to_ycc
 
 SAME, GONE = F(20), F(45)  # summed over channels: a visit begins below the first and ends above the second
@@ -57,7 +57,7 @@ def _choose(frames: list[np.ndarray]) -> np.ndarray:
     in_bands(score_visits, (height, width), rows, stride, np.empty((3, height, width), F), scores)
     best, best_score = frames[0].copy(), np.full((height, width), -np.inf, F)
     for frame, score in zip(frames[::stride], scores, strict=True):
-        edges = cv2.morphologyEx(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY), cv2.MORPH_GRADIENT, None)
+        edges = cv2.morphologyEx(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY), cv2.MORPH_GRADIENT, square(3))
         score = cv2.blur(score - _EDGE * np.log1p(edges, dtype=F), (_PATCH, _PATCH))
         cv2.copyTo(frame, (score > best_score).view(np.uint8), best)
         best_score = np.maximum(score, best_score)

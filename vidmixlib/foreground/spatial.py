@@ -3,12 +3,11 @@
 All maps are (H, W) uint8: log odds as in `evidence`, and masks of 0 and 255.
 """
 
-from functools import cache
-
 import cv2
 import numpy as np
 
 from vidmixlib.foreground.evidence import EVEN, NAT, Evidence
+from vidmixlib.foreground.kernels import square
 
 _PERSISTENCE = 0.5  # nats in favour of a pixel's last label
 _COUPLING = 4.0  # nats from a neighbourhood that is all of one mind
@@ -16,18 +15,18 @@ _OWN = 0.6  # the weight of a pixel's own log odds beside that
 _IN_SHADOW = -2  # the highest log odds in a cast shadow
 _WIDE = 9  # pixels that must agree where the scenery stirs
 _BRIDGE = 11  # pixels: narrower gaps in an object are closed, where something has changed
+_SPECKLED = 0.12  # a neighbourhood with this share unexplained may hold an object of the ground's colour
 _MIN_AREA = 4  # pixels
-
-
-@cache
-def square(side: int) -> np.ndarray:
-    """A structuring element."""
-    return np.ones((side, side), np.uint8)
 
 
 def above(values: np.ndarray, threshold: float) -> np.ndarray:
     """255 where a map exceeds a threshold."""
     return cv2.threshold(values, threshold, 255, cv2.THRESH_BINARY)[1]
+
+
+def widened(mask: np.ndarray, side: int) -> np.ndarray:
+    """A mask dilated by a square."""
+    return cv2.dilate(mask, square(side))
 
 
 def likely(log_odds: np.ndarray) -> np.ndarray:
@@ -40,9 +39,9 @@ def discount_shadows(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
     if not cv2.hasNonZero(evidence.core):
         return evidence.log_odds, evidence.core
     core = evidence.core & above(cv2.blur(evidence.core, (3, 3)), 255 * 2.5 / 9)
-    shaded = cv2.dilate(core, square(3)) & evidence.rim
+    shaded = widened(core, 3) & evidence.rim
     # A rim with changed pixels all round it may as well be part of an object, so its neighbours decide.
-    cast = shaded & (core | ~cv2.erode(evidence.unexplained, square(3)))
+    cast = shaded & (core | widened(~evidence.unexplained, 3))
     ceiling = ~shaded | EVEN
     ceiling -= cast & -_IN_SHADOW * NAT
     return cv2.min(evidence.log_odds, ceiling), cast
@@ -73,3 +72,9 @@ def solidify(mask: np.ndarray, unexplained: np.ndarray, cast: np.ndarray) -> np.
         if areas[index] >= (_MIN_AREA if parent < 0 else max(_MIN_AREA, areas[parent] / 3)):
             kept.append(outline)
     return cv2.drawContours(np.zeros(mask.shape, np.uint8), kept, -1, 255, cv2.FILLED)
+
+
+def occupied(mask: np.ndarray, unexplained: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where there are objects or their shadows, and the wider region where the background must not learn."""
+    changed = mask | cv2.medianBlur(unexplained, 3)
+    return changed, widened(changed, 5) | above(cv2.blur(unexplained, (9, 9)), 255 * _SPECKLED)

@@ -32,7 +32,8 @@ class Steadier:
 
     def refer_to(self, luma: np.ndarray) -> None:
         """Align later frames with this (H, W) float32 background."""
-        self.reference, self._spectrum = luma.copy(), None
+        self.reference = luma.copy()
+        self._spectrum: np.ndarray | None = None
         cell = max(3, round(math.sqrt(luma.size / _LANDMARKS)))
         found = np.empty((luma.size // cell**2, 5))
         self._landmarks = found[: _pick_landmarks(self.reference, cell, found)]

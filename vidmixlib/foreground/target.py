@@ -113,9 +113,12 @@ class Target:
         """Whether any edge has left the place where it was first seen."""
         return max(abs(a - b) for a, b in zip(self.box, self._origin, strict=True)) > max(2, 0.15 * self.size)
 
-    def is_leaving(self, shape: tuple[int, ...]) -> bool:
-        """Whether it reaches the border of a picture of this height and width."""
-        return min(self.box[:2]) < 1 or self.box[2] > shape[1] - 1 or self.box[3] > shape[0] - 1
+    def has_left(self, shape: tuple[int, ...]) -> bool:
+        """Whether it is all but out of a picture of this height and width, or hidden at its border."""
+        (left, top, right, bottom), (height, width) = self.box, shape
+        if left >= 1 and top >= 1 and right <= width - 1 and bottom <= height - 1:
+            return False
+        return self.hidden_for > 0 or share_inside(self.box, (0, 0, width, height)) < 0.15
 
     def is_near(self, other: "Target") -> bool:
         """Whether it could be a piece of another, by its place alone."""

@@ -1,7 +1,7 @@
 """From masks to objects that keep their identities.
 
-Each object is followed by its colours and outlined by the mask, so it keeps its box when its blob breaks up or
-joins a queue. Foreground in no box starts a newcomer, which gets an id unless it is a piece of a neighbour.
+Each object is followed by its colours and outlined by the mask, so it keeps its box when its blob breaks up
+or joins a queue. Foreground in no box starts a newcomer, which gets an id unless it is part of a neighbour.
 """
 
 import math
@@ -42,7 +42,7 @@ class Tracker:
         small = cv2.resize(
             mask[: size[1] * step, : size[0] * step], size, interpolation=cv2.INTER_NEAREST_EXACT
         )
-        frame = np.require(frame.reshape(height, width, -1), requirements="CW")
+        frame = np.require(frame.reshape(height, width, -1), requirements=["C", "W"])
         view, self._time = (
             View(frame, small, np.zeros_like(small), small.copy(), step, time - self._time),
             time,
@@ -76,10 +76,10 @@ class Tracker:
         self._targets = [target for target in self._targets if add_cover(view.cover, target.box)]
         for target in self._targets:
             target.fit(view)
-        self._targets = [t for t in self._targets if not (t.hidden_for and t.is_leaving(view.mask.shape))]
+        self._targets = [target for target in self._targets if not target.has_left(view.mask.shape)]
 
     def _explain_the_rest(self, view: View) -> None:
-        """Give the blobs in no box to objects that were expected near them, nearest first, or to newcomers."""
+        """Give the blobs in no box to objects expected near them, nearest first, or to newcomers."""
         blobs, lost = _find_blobs(view.rest), [target for target in self._targets if target.hidden_for]
         pairs = [
             (surprise, index, blob)
@@ -147,5 +147,7 @@ def _find_blobs(mask: np.ndarray) -> list[Box]:
     if cv2.countNonZero(mask) < _MIN_AREA / 2:
         return []
     outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    boxes = [(x, y, x + w, y + h) for x, y, w, h in map(cv2.boundingRect, outlines) if min(w, h) > 1]
+    boxes: list[Box] = [
+        (x, y, x + w, y + h) for x, y, w, h in map(cv2.boundingRect, outlines) if min(w, h) > 1
+    ]
     return sorted((box for box in boxes if area(box) >= _MIN_AREA), key=area, reverse=True)[:_MAX_TARGETS]

@@ -7,8 +7,8 @@ picture has an edge along its outline: the background, and not the frame.
 import cv2
 import numpy as np
 
-from vidmixlib.foreground.kernels import F, greater, kernel, lesser
-from vidmixlib.foreground.spatial import square
+from vidmixlib.foreground.kernels import F, greater, kernel, lesser, square
+from vidmixlib.foreground.spatial import widened
 
 _STILL = 12  # summed change in luma and chroma, in grey levels; more if the camera is noisy
 _DRAIN = 4  # seconds that the CUSUM loses for each second that a pixel differs from its candidate
@@ -30,7 +30,7 @@ class Transfer:
 
     def motion(self, planes: np.ndarray) -> tuple[np.ndarray, float]:
         """How much each neighbourhood has changed since the last call, and how much noise would explain."""
-        change = np.empty(self.cusum.shape, np.uint8)
+        change: np.ndarray = np.empty(self.cusum.shape, np.uint8)
         _distance(planes, self.snapshot, change)
         change = cv2.GaussianBlur(change, (3, 3), 0)
         self.snapshot = planes
@@ -43,7 +43,7 @@ class Transfer:
         """The changed pixels that have kept one colour for `limit` seconds, with their margin, if any."""
         if _accumulate(self.cusum, self.candidate, planes, changed, 2.0 * tolerance, elapsed) < limit:
             return None
-        ripe = (cv2.dilate((self.cusum >= F(limit)).view(np.uint8), square(5)) & changed) > 0
+        ripe = (widened((self.cusum >= F(limit)).view(np.uint8), 5) & changed) > 0
         self.cusum[ripe] = 0
         return ripe
 
@@ -61,7 +61,7 @@ class Transfer:
         proven = surplus > 0
         if not proven.any():
             return None
-        return (cv2.dilate(proven[regions].view(np.uint8), square(5)) & still) > 0
+        return (widened(np.take(proven, np.asarray(regions, np.int32)).view(np.uint8), 5) & still) > 0
 
 
 @kernel
@@ -108,7 +108,8 @@ def _measure_outlines(
 ) -> None:
     """Sum four things along each region's outline, into `outlines` (4, regions).
 
-    Where it meets unchanged pixels: the frame's share of the contrast, the background's, and 1. Everywhere: 1.
+    Where it meets unchanged pixels: the frame's share of the contrast, the background's, and 1.
+    Everywhere: 1.
     """
     height, width = regions.shape
     for y in range(height):
