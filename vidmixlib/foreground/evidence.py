@@ -7,7 +7,7 @@ import numpy as np
 from vidmixlib.foreground.background import COMPONENTS, VARIANCE, row_density, row_doubt
 from vidmixlib.foreground.kernels import F, clip, greater, in_bands, inline, kernel, lesser, rough_log, span
 from vidmixlib.foreground.palette import cell
-from vidmixlib.foreground.shadows import CORE, LEVELS, NO_SHADOW, darkening, hue_error, level
+from vidmixlib.foreground.shadows import CORE, LEVELS, NO_SHADOW, darkening, hue_error, is_sunny, level
 
 EVEN, NAT = 128, 16  # log odds are kept as the byte EVEN + NAT * log odds
 PRIOR = F(-2.5)  # the log odds of foreground before a pixel is seen
@@ -17,7 +17,6 @@ UNEXPLAINED = F(0.3)  # the background's density, over the foreground's, below w
 SOFT, SOFT_IN_SUN = 0.6, 0.15  # the weight of faint shadows, before and after hard ones have been learned
 CORE_HUE, RIM_HUE = F(6), F(24)  # the largest `hue_error`s; video bleeds an object's colour into a rim
 FLAT = F(0.06)  # of the brightness: a shadow's core is no rougher than this
-_SUNNY = int(0.65 * LEVELS)  # shadows as dark as this level are the sun's
 _BLOCK = 8  # pixels: one 64-bit word of flags
 _DENSITY, _EDGES, _ROUGHNESS, _FOREGROUND, _KIND = range(COMPONENTS, COMPONENTS + 5)  # rows of scratch
 
@@ -41,7 +40,7 @@ def weigh(
     _, height, width = planes.shape
     maps = np.zeros((4, height, width), np.uint8)
     maps[0] = EVEN + NAT * LOWEST
-    soft = 0.0 if kinds is None else SOFT_IN_SUN if kinds[_SUNNY] else SOFT
+    soft = 0.0 if kinds is None else SOFT_IN_SUN if is_sunny(kinds) else SOFT
     tables = palette, np.zeros(LEVELS + 1, F) if kinds is None else kinds
 
     def band(top: int, bottom: int) -> None:

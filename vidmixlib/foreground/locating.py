@@ -109,7 +109,7 @@ def measure(
     top, bottom = _pixel(box[1], height), _pixel(box[3], height)
     x0, x1 = greater(left - margin, 0), lesser(right + margin, width)
     y0, y1 = greater(top - margin, 0), lesser(bottom + margin, height)
-    total = 0
+    total, own, own_left, own_top, own_right, own_bottom = 0, 0, right, bottom, left, top
     for x in range(x0, x1):
         counts[0, x] = 0
     for y in range(y0, y1):
@@ -120,6 +120,11 @@ def measure(
                 counts[0, x] += in_rows
                 counts[1, y] += in_columns
                 total += in_rows and in_columns
+                if cover[y, x] == 1 and in_rows and in_columns:
+                    own, own_bottom, own_top = own + 1, y + 1, lesser(own_top, y)
+                    own_left, own_right = lesser(own_left, x), greater(own_right, x + 1)
+    if 3 * own > total:  # what it shares with another box counts only if it continues its own
+        left, top, right, bottom = own_left, own_top, own_right, own_bottom
     for axis in range(2 if total else 0):
         start, stop, low, high = (y0, y1, top, bottom) if axis else (x0, x1, left, right)
         least = 0.0

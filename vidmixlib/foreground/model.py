@@ -13,7 +13,7 @@ from vidmixlib.foreground.evidence import EVEN, NAT, Evidence, weigh
 from vidmixlib.foreground.lighting import Lighting, to_planes
 from vidmixlib.foreground.opening import most_revisited
 from vidmixlib.foreground.palette import Palette
-from vidmixlib.foreground.shadows import Shadows
+from vidmixlib.foreground.shadows import Shadows, is_sunny
 from vidmixlib.foreground.spatial import above, discount_shadows, likely, occupied, smooth, solidify, widened
 from vidmixlib.foreground.steadying import Pose, Steadier, out_of_view, to_background
 from vidmixlib.foreground.transfer import Transfer
@@ -81,7 +81,7 @@ class Model:
             self.mask = likely(self.log_odds)
         else:
             self.log_odds = smooth(self.log_odds, self.mask, stirring)
-            self.mask = solidify(likely(self.log_odds), unexplained, cast)
+            self.mask = solidify(likely(self.log_odds), unexplained, cast, is_sunny(self.shadows.kinds))
         self.changed, self.held = occupied(self.mask, unexplained)
         if unseen is not None:
             self.held[unseen] = 255

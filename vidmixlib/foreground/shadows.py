@@ -14,6 +14,7 @@ NO_SHADOW, RIM, CORE = F(0), F(1), F(2)
 _VOTING_HUE = F(8)  # the largest `hue_error` of a voter
 _FORGETTING = 0.99  # for each review
 _AGREEMENT = 0.22  # from 0 for chance to 1; a level with more is a shadow's
+_SUNLIT = 13  # the lightest level of the sun's shadows
 _FAINT = 16  # the first level too light for a hard shadow
 
 
@@ -34,6 +35,11 @@ class Shadows:
         # A shadow's rim passes through every level lighter than its core.
         self.kinds = np.where(cores, CORE, RIM * np.maximum.accumulate(cores))
         self.kinds[-1] = NO_SHADOW
+
+
+def is_sunny(kinds: np.ndarray) -> bool:
+    """Whether `Shadows.kinds` holds shadows as deep as the sun's."""
+    return bool(kinds[_SUNLIT])
 
 
 @inline

@@ -60,10 +60,20 @@ def smooth(log_odds: np.ndarray, last_mask: np.ndarray, stirring: np.ndarray) ->
     )
 
 
-def solidify(mask: np.ndarray, unexplained: np.ndarray, cast: np.ndarray) -> np.ndarray:
+def solidify(mask: np.ndarray, unexplained: np.ndarray, cast: np.ndarray, sunny: bool) -> np.ndarray:
     """The mask with gaps bridged, specks dropped, and the holes filled that are small beside their object."""
-    support = cv2.morphologyEx(unexplained | mask, cv2.MORPH_CLOSE, square(3)) & ~cast
-    mask = mask | (cv2.morphologyEx(mask, cv2.MORPH_CLOSE, square(_BRIDGE)) & support)
+    support = cv2.morphologyEx(unexplained | mask, cv2.MORPH_CLOSE, square(3))
+    unshaded = ~(cast | (widened(cast, 3) & ~unexplained))  # nor the strip of ground between it and the next
+    if sunny:  # shadows are all of the known depth, so whatever else a change encloses is an object
+        cv2.drawContours(
+            support,
+            cv2.findContours(support, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0],
+            -1,
+            255,
+            cv2.FILLED,
+        )
+        mask = mask | cv2.morphologyEx(support & unshaded, cv2.MORPH_OPEN, square(5))
+    mask = mask | (cv2.morphologyEx(mask, cv2.MORPH_CLOSE, square(_BRIDGE)) & support & unshaded)
     outlines, family = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
     areas = [cv2.contourArea(outline) for outline in outlines]
     kept = []

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from vidmixlib.foreground.boxes import Box, gaps, union
+from vidmixlib.foreground.boxes import Box, area, gaps, union
 from vidmixlib.foreground.locating import View, find_look, look_at
 
 HEADWAY = 0.25  # seconds: nothing follows this closely but a piece of the same object
@@ -20,6 +20,7 @@ _SLIP = 0.12  # of the distance travelled
 _MOST, _LEAST = 6, 0.05  # pieces; and the smallest, as a share of the largest
 _NECK = 0.3  # of the thickest part
 _IN_LINE = 0.5  # of the narrower piece
+_SEPARABLE, _LARGE = 100, 0.25  # pixels in a new blob's box, and a share of its largest piece
 _LEADING = 0.4  # a piece with this share of the largest may keep the identity
 
 
@@ -54,6 +55,13 @@ def find_pieces(box: Box, velocity: tuple[float, float], view: View) -> list[Pie
         return []
     blobs.sort(key=lambda blob: (blob[1] < _LEADING * stats[0][4], -np.dot(blob[0], velocity * 2)))
     return [Piece(box, pixels, look_at(box, view)) for box, pixels in blobs]
+
+
+def separate(box: Box, view: View) -> list[Box]:
+    """A new blob's box, or those of its large pieces if it has several, as a queue has in the first frame."""
+    pieces = find_pieces(box, (0, 0), view) if area(box) > _SEPARABLE else []
+    large = [piece.box for piece in pieces if piece.pixels > _LARGE * max(other.pixels for other in pieces)]
+    return large if len(large) > 1 else [box]
 
 
 def leading_group(pieces: list[Piece], shift: tuple[float, float], view: View) -> Box | None:

@@ -120,13 +120,9 @@ class Target:
             return False
         return self.hidden_for > 0 or share_inside(self.box, (0, 0, width, height)) < 0.15
 
-    def is_near(self, other: "Target") -> bool:
-        """Whether it could be a piece of another, by its place alone."""
-        return max(gaps(self.box, other.box)) < 0.7 * other.size
-
     def is_scrap_of(self, other: "Target") -> bool:
         """Whether it is near another that is much larger."""
-        return self.size < _SCRAP * other.size and self.is_near(other)
+        return self.size < _SCRAP * other.size and max(gaps(self.box, other.box)) < 0.7 * other.size
 
     def is_inside(self, other: "Target") -> bool:
         """Whether most of its box is in another's."""

@@ -12,6 +12,7 @@ import numpy as np
 from vidmixlib.errors import InputError
 from vidmixlib.foreground.boxes import Box, area, gaps, union
 from vidmixlib.foreground.locating import View, add_cover
+from vidmixlib.foreground.splitting import separate
 from vidmixlib.foreground.target import Target
 
 _PIXELS = 50_000  # larger frames are tracked on every second, third... pixel
@@ -22,6 +23,8 @@ _PROOF_FRAMES = 3  # for which a newcomer must be seen
 _PROOF, _PROOF_IF_CROWDED, _PROOF_IF_DOUBTFUL = 0.15, 0.3, 1.0  # the same, in seconds
 _JOIN, _JOIN_IF_NAMED = 0.1, 0.5  # seconds for which a piece must travel with its object
 _ESTABLISHED = 0.6  # seconds by itself, after which an object survives being inside another's box
+_KIN = 1.5  # sizes: a newcomer this near to another may yet prove to be a piece of it
+_SLIVER = 4  # reduced pixels: a long thing thinner than this is a wire, a marking or the rim of a shadow
 _PATIENCE = 2.0  # seconds for which a hidden object is waited for
 
 
@@ -91,6 +94,7 @@ class Tracker:
             if lost[index].hidden_for and blob in blobs:
                 lost[index].jump_to(blob, view)
                 blobs.remove(blob)
+        blobs = [box for blob in blobs for box in separate(blob, view)]
         self._targets += [Target(blob, view) for blob in blobs[: _MAX_TARGETS - len(self._targets)]]
 
     def _settle_identities(self, view: View) -> None:
@@ -113,7 +117,9 @@ class Tracker:
                     kept.remove(lost)
                 self._last_id += lost is None
                 target.id = lost.id if lost else self._last_id
-                target.kin = {other.id for other in kept if target.is_near(other)}
+                target.kin = {
+                    other.id for other in kept if max(gaps(target.box, other.box)) < _KIN * other.size
+                }
             kept.append(target)
         self._targets = kept
 
@@ -135,7 +141,8 @@ def _neighbours(target: Target, others: list[Target]) -> list[Target]:
 
 
 def _is_proven(target: Target, others: list[Target]) -> bool:
-    if target.sightings < _PROOF_FRAMES or target.age < _PROOF:
+    narrow, long = sorted(target.box[k + 2] - target.box[k] for k in (0, 1))
+    if target.sightings < _PROOF_FRAMES or target.age < _PROOF or (narrow < _SLIVER and long > 3 * narrow):
         return False
     if not target.has_moved or any(map(target.is_scrap_of, others)):
         return target.age >= _PROOF_IF_DOUBTFUL
