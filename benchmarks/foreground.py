@@ -23,7 +23,7 @@ import vidmixlib as vm
 from vidmixlib.video import VideoWriter
 
 SIZES = ((320, 240), (768, 576), (1920, 1080))
-VIDMIX = [sys.executable, "-c", "import sys; from vidmixlib.cli import main; sys.exit(main())"]
+VIDMIX = [sys.executable, "-c", "import sys; from vidmixlib.cli import program; sys.exit(program())"]
 PEER_LOOP = """
 import sys, cv2
 video, model, frame = cv2.VideoCapture(sys.argv[1]), cv2.createBackgroundSubtractorMOG2(), 0

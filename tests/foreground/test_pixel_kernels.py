@@ -158,6 +158,15 @@ def test_visits_are_scored_as_a_plain_loop_does(rng):
         assert scores[candidate, y, x] == pytest.approx(want, rel=1e-5)
 
 
+@pytest.mark.parametrize("shape", [(2, 2, 3), (9, 75, 3)])
+def test_halving_averages_each_block(rng, shape):
+    image = rng.integers(256, size=shape, dtype=np.uint8)
+    total = sum(
+        image[y : shape[0] - 1 + y : 2, x : shape[1] - 1 + x : 2].astype(int) for y, x in np.ndindex(2, 2)
+    )
+    np.testing.assert_array_equal(scaling.halve(image), (total + 2) // 4)
+
+
 def test_sharpening_is_a_joint_bilateral_vote(rng):
     fine = rng.integers(256, size=(12, 38, 3), dtype=np.uint8)
     coarse, mask = scaling.halve(fine), (rng.random((6, 19)) < 0.3).astype(np.uint8) * 255

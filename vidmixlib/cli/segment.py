@@ -144,6 +144,8 @@ def _write_steps(
 
     frames, objects, origin = 0, 0, 0.0
     with ExitStack() as stack:
+        stack.callback(cv2.setNumThreads, cv2.getNumThreads())
+        cv2.setNumThreads(1)  # between small jobs its idle threads spin, on the core that decoding needs
         table = stack.enter_context((folder / "tracks.csv").open("w", newline=""))
         table.write(CSV_HEADER)
         mot = options.mot and stack.enter_context((folder / "mot.txt").open("w", newline=""))

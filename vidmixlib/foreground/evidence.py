@@ -70,14 +70,14 @@ def _weigh(
     work: np.ndarray,
     indices: np.ndarray,
 ) -> None:
-    """Most pixels are plainly background. Only the runs of blocks that hold a doubtful one are weighed."""
+    """Most pixels are plainly background, so only runs of blocks with doubtful ones are weighed."""
     width = planes.shape[2]
     for y in range(top, bottom):
         row_doubt(state, planes, y, doubtful)
         block = 0
         while block * _BLOCK < width:
             start = block * _BLOCK
-            while blocks[block]:
+            while _is_weighed(blocks[block], blocks[block + 1], start < block * _BLOCK):
                 block += 1
             stop, block = lesser(block * _BLOCK, width), block + 1
             if stop <= start:
@@ -105,6 +105,13 @@ def _weigh(
                 maps[0, y, x] = np.int32(F(EVEN + 0.5) + F(NAT) * odds)
                 maps[1, y, x], maps[2, y, x] = 255 if changed else 0, 255 if changed & core else 0
                 maps[3, y, x] = 255 if (work[_KIND, x] != NO_SHADOW) & (hue < RIM_HUE) else 0
+
+
+@inline
+def _is_weighed(flags: np.uint64, next_flags: np.uint64, in_run: bool) -> bool:
+    """Whether a block has several doubtful pixels, or one beside another doubtful block."""
+    several = (flags & (flags - np.uint64(1))) != 0
+    return several or (flags != 0 and (in_run or next_flags != 0))
 
 
 @inline

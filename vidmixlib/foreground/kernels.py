@@ -18,7 +18,7 @@ kernel = numba.njit(cache=True, nogil=True, **_OPTIONS)
 _CALLED_FROM_KERNELS: Any = {"forceinline": True, "no_cpython_wrapper": True}
 inline = numba.njit(**_CALLED_FROM_KERNELS, **_OPTIONS)
 
-_BAND_PIXELS = 36_000  # a smaller band takes less time than waking a thread
+_BAND_PIXELS = 60_000  # a smaller band takes less time than waking a thread
 
 
 @inline

@@ -21,7 +21,7 @@ from vidmixlib.foreground.transfer import Transfer
 ADDITIONS = ("smoothing", "shadows", "ghosts", "lighting", "steadying", "clutter")  # to the slides' model
 _MEMORY = 20.0  # seconds in which the background forgets by a factor of e
 _REVIEW, _UPKEEP = 0.2, 1.0  # seconds between the slower steps
-_TURNS, _TURN_SECONDS = 8, 0.35  # rows take turns to learn: at most this many, at most this far apart
+_TURNS, _TURN_SECONDS = 8, 0.6  # rows take turns to learn: at most this many, at most this far apart
 _YOUTH = 8  # frames for which every row learns; each as many again adds a turn
 _LOST_SHARE, _LOST_GAIN, _LOST_SECONDS = 0.7, (0.3, 2.0), 2.0
 _EXPOSURE_STEP = 0.04

@@ -54,7 +54,7 @@ def _choose(frames: list[np.ndarray]) -> np.ndarray:
     height, count, _, width = rows.shape
     stride = max(1, count // _CANDIDATES)
     scores = np.zeros((len(frames[::stride]), height, width), F)
-    in_bands(score_visits, (height, width), rows, stride, np.empty((3, height, width), F), scores)
+    in_bands(score_visits, (height, width * count), rows, stride, np.empty((3, height, width), F), scores)
     best, best_score = frames[0].copy(), np.full((height, width), -np.inf, F)
     for frame, score in zip(frames[::stride], scores, strict=True):
         edges = cv2.morphologyEx(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY), cv2.MORPH_GRADIENT, square(3))

@@ -22,6 +22,10 @@ def halvings(shape: tuple[int, ...], max_pixels: int | None) -> int:
 def halve(image: np.ndarray) -> np.ndarray:
     """The mean of each 2x2 block. An odd last row or column is left out."""
     height, width = image.shape[0] // 2, image.shape[1] // 2
+    if image.shape[2:] == (3,) and image.flags.carray:  # OpenCV is slow with three channels
+        half = np.empty((height, width, 3), np.uint8)
+        _halve(image.reshape(len(image), -1), np.empty(6 * width, np.uint8), half.reshape(height, -1))
+        return half
     return cv2.resize(image[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
 
 
@@ -40,6 +44,19 @@ def sharpen(mask: np.ndarray, coarse: np.ndarray, fine: np.ndarray) -> np.ndarra
     blocks = np.zeros(mask.shape[1] // 8 + 1, np.uint64)  # a row of flags, to be skipped eight at a time
     _sharpen(mask, coarse, fine, doubled, doubled.view(np.uint16), blocks, blocks.view(np.uint8))
     return doubled
+
+
+@kernel
+def _halve(rows: np.ndarray, means: np.ndarray, half: np.ndarray) -> None:
+    """Average every pixel with its neighbours, which vectorises, and then keep every second."""
+    for y in range(len(half)):
+        upper, lower, kept = rows[2 * y], rows[2 * y + 1], half[y]
+        for x in range(len(means) - 3):
+            means[x] = (
+                np.uint16(np.uint16(upper[x] + upper[x + 3]) + np.uint16(lower[x] + lower[x + 3]) + 2) >> 2
+            )
+        for x in range(len(kept) // 3):
+            kept[3 * x], kept[3 * x + 1], kept[3 * x + 2] = means[6 * x], means[6 * x + 1], means[6 * x + 2]
 
 
 @inline

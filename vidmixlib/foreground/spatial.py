@@ -15,13 +15,12 @@ _OWN = 0.6  # the weight of a pixel's own log odds beside that
 _IN_SHADOW = -2  # the highest log odds in a cast shadow
 _WIDE = 9  # pixels that must agree where the scenery stirs
 _BRIDGE = 11  # pixels: narrower gaps in an object are closed, where something has changed
-_SPECKLED = 0.12  # a neighbourhood with this share unexplained may hold an object of the ground's colour
 _MIN_AREA = 4  # pixels
 
 
 def above(values: np.ndarray, threshold: float) -> np.ndarray:
     """255 where a map exceeds a threshold."""
-    return cv2.threshold(values, threshold, 255, cv2.THRESH_BINARY)[1]
+    return np.negative((values > int(threshold)).view(np.uint8))  # OpenCV would wake its threads for this
 
 
 def widened(mask: np.ndarray, side: int) -> np.ndarray:
@@ -49,8 +48,11 @@ def discount_shadows(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
 
 def smooth(log_odds: np.ndarray, last_mask: np.ndarray, stirring: np.ndarray) -> np.ndarray:
     """One mean-field step of an Ising prior, started from the local mean."""
-    if cv2.hasNonZero(stirring):
-        log_odds = cv2.min(log_odds, cv2.blur(log_odds, (_WIDE, _WIDE)) | ~stirring)
+    x, y, width, height = cv2.boundingRect(stirring)
+    if width:
+        near = np.s_[max(y - _WIDE, 0) : y + height + _WIDE, max(x - _WIDE, 0) : x + width + _WIDE]
+        log_odds = log_odds.copy()
+        log_odds[near] = cv2.min(log_odds[near], cv2.blur(log_odds[near], (_WIDE, _WIDE)) | ~stirring[near])
     gain, pull = EVEN / NAT, _COUPLING * NAT / EVEN
     # The byte saturates at one nat either way, which stands in for tanh.
     local = cv2.GaussianBlur(log_odds, (3, 3), 0)
@@ -87,4 +89,4 @@ def solidify(mask: np.ndarray, unexplained: np.ndarray, cast: np.ndarray, sunny:
 def occupied(mask: np.ndarray, unexplained: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Where there are objects or their shadows, and the wider region where the background must not learn."""
     changed = mask | cv2.medianBlur(unexplained, 3)
-    return changed, widened(changed, 5) | above(cv2.blur(unexplained, (9, 9)), 255 * _SPECKLED)
+    return changed, widened(changed, 5)

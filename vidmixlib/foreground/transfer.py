@@ -16,6 +16,7 @@ _GHOST_RATIO = 1.8  # the background's outline must be this much stronger than t
 _GHOST_PROOF = 0.7  # the summed log ratio that settles it; one review can give at most _GHOST_STEP
 _GHOST_STEP = 0.6
 _DOUBT = 3.0  # pixels of outline that speak for neither side, so that specks prove nothing
+_OPEN = 0.55  # the share of an outline that must meet unchanged pixels, for it to be judged
 _REACH = 2  # pixels to either side of an outline at which its contrast is taken
 
 
@@ -56,7 +57,7 @@ class Transfer:
         _measure_outlines(regions, changed, planes, picture, outlines)
         seen, behind, open_length, length = outlines
         log_ratios = np.log((behind + _DOUBT) / (seen + _DOUBT) / _GHOST_RATIO)
-        verdicts = np.minimum(log_ratios, _GHOST_STEP) * (open_length > 0.3 * length)
+        verdicts = np.minimum(log_ratios, _GHOST_STEP) * (open_length > _OPEN * length)
         _suspect(self.suspicion, regions, verdicts, changed, surplus)
         proven = surplus > 0
         if not proven.any():
