@@ -1,5 +1,6 @@
 """A still picture of the browser: a summary's panoramas, named and timed, over its timeline."""
 
+import io
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
@@ -66,7 +67,13 @@ def _justify(aspects: list[float]) -> tuple[list[Box], int]:
 
 
 def _thumbnail(scene: Scene, box: Box) -> Image.Image:
-    return ImageOps.pad(Image.fromarray(scene.panorama()), box[2:], Image.Resampling.HAMMING, BACKDROP)
+    picture: Image.Image
+    if scene.level == scene.summary.default_level:  # its JPEG is stored, and need not be decoded in full
+        picture = Image.open(io.BytesIO(scene.summary.panoramas[scene.index].jpeg))
+        picture.draft("RGB", box[2:])
+    else:
+        picture = Image.fromarray(scene.panorama())
+    return ImageOps.pad(picture.convert("RGB"), box[2:], Image.Resampling.HAMMING, BACKDROP)
 
 
 def _draw_caption(draw: ImageDraw.ImageDraw, scene: Scene, box: Box) -> None:
