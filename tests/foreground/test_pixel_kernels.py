@@ -49,16 +49,17 @@ def assert_same_mixture(got, want):
 def test_learning_is_the_general_mixtures_update(rng):
     model, planes = random_background(rng), random_planes(rng)
     planes[0, :, ::7] = 220
-    held = (rng.random(SHAPE) < 0.2).astype(np.uint8)
+    held = rng.choice(np.uint8([0, 0, 0, background.BROADEN, 255]), SHAPE)
+    planes[0][(held == background.BROADEN) & (planes[0] == 220)] = 135
     before, twins = model.state.copy(), {pixel: model.mixtures(*pixel) for pixel in np.ndindex(SHAPE)}
     model.learn(planes, held, 0.9, slice(1, None, 2))
 
     for (y, x), twin in twins.items():
         colour = planes[:, y, x]
-        if held[y, x] or y % 2 == 0:
+        if held[y, x] == 255 or y % 2 == 0:
             np.testing.assert_array_equal(model.state[y, ..., x], before[y, ..., x])
             continue
-        if twin.log_density([colour]) < np.log(background.NOVELTY):
+        if not held[y, x] and twin.log_density([colour]) < np.log(background.NOVELTY):
             twin.counts *= (0.9, 0.9, 0)
             twin.add(1, colour, np.diag(background.NEW_VARIANCE))
         else:

@@ -17,6 +17,7 @@ COUNT, MEAN, VARIANCE, FIELDS = 0, 1, 4, 7  # where a component keeps its number
 FLOOR = (F(4), F(2), F(2))  # added to the variances, so that none collapses
 NEW_VARIANCE = (F(36), F(6), F(6))
 NOVELTY = F(1e-6)  # a background pixel with a lower density starts a component
+BROADEN = 1  # see `Background.learn`
 SURE = 3e-4  # a density above any that the foreground has
 MIN_WEIGHT = 0.002
 MERGE_DIVERGENCE = 0.5  # nats
@@ -34,7 +35,10 @@ class Background:
         self.install(planes, np.ones((height, width), bool), 0)
 
     def learn(self, planes: np.ndarray, held: np.ndarray, forgetting: float, rows: slice) -> None:
-        """One recursive EM step on `rows`. Pixels set in `held` (H, W) neither learn nor forget."""
+        """One recursive EM step on `rows`. Where `held` (H, W) is 255, pixels neither learn nor forget.
+
+        Where it is BROADEN they start no component, so that those they have widen to take in every colour.
+        """
         chosen = range(len(held))[rows]
 
         def band(start: int, stop: int) -> None:
@@ -151,11 +155,14 @@ def _learn(
         row_density(state, planes, y, np.int64(0), width, work)
         for x in range(width):  # a pixel's scale turns joints into responsibilities; it is -1 for a novelty
             scale = F(1) / (work[0, x] + work[1, x] + work[2, x] + F(1e-30))
-            work[COMPONENTS, x] = F(0) if held[y, x] else scale if work[COMPONENTS, x] >= NOVELTY else F(-1)
+            novel = (work[COMPONENTS, x] < NOVELTY) & (held[y, x] != BROADEN)
+            work[COMPONENTS, x] = F(0) if held[y, x] > BROADEN else F(-1) if novel else scale
         for k in range(COMPONENTS):
             for x in range(width):  # S = alpha * S + P; the step is P / S
                 responsibility = work[k, x] * greater(work[COMPONENTS, x], F(0))
-                count = state[y, k, COUNT, x] * (F(1) if held[y, x] else F(forgetting)) + responsibility
+                count = (
+                    state[y, k, COUNT, x] * (F(1) if held[y, x] > BROADEN else F(forgetting)) + responsibility
+                )
                 state[y, k, COUNT, x], work[k, x] = count, responsibility / greater(count, F(1e-30))
             for c in range(3):
                 for x in range(width):

@@ -7,7 +7,7 @@ from typing import Self
 import cv2
 import numpy as np
 
-from vidmixlib.foreground.background import Background
+from vidmixlib.foreground.background import BROADEN, Background
 from vidmixlib.foreground.clutter import Clutter
 from vidmixlib.foreground.evidence import EVEN, NAT, Evidence, weigh
 from vidmixlib.foreground.lighting import Lighting, to_planes
@@ -94,7 +94,8 @@ class Model:
         turns = max(1, min(_TURNS, self.frames // _YOUTH + 1, int(_TURN_SECONDS / elapsed)))
         forgetting = max(math.exp(-elapsed * turns / _MEMORY), 0.5)
         rows = slice(self.frames % turns, None, turns)
-        self.background.learn(planes, self.held & self.clutter.calm, forgetting, rows)
+        calm = self.clutter.calm
+        self.background.learn(planes, self.held & calm | BROADEN & ~calm, forgetting, rows)
         if self.age - self.reviewed >= _REVIEW - _TICK:
             self._review(planes, evidence, absorb_after)
         if self.age - self.kept_up >= _UPKEEP - _TICK:

@@ -64,7 +64,7 @@ def smooth(log_odds: np.ndarray, last_mask: np.ndarray, stirring: np.ndarray) ->
 
 def solidify(mask: np.ndarray, unexplained: np.ndarray, cast: np.ndarray, sunny: bool) -> np.ndarray:
     """The mask with gaps bridged, specks dropped, and the holes filled that are small beside their object."""
-    support = cv2.morphologyEx(unexplained | mask, cv2.MORPH_CLOSE, square(3))
+    support: np.ndarray = cv2.morphologyEx(unexplained | mask, cv2.MORPH_CLOSE, square(3))
     unshaded = ~(cast | (widened(cast, 3) & ~unexplained))  # nor the strip of ground between it and the next
     if sunny:  # shadows are all of the known depth, so whatever else a change encloses is an object
         cv2.drawContours(

@@ -18,9 +18,10 @@ _FAR = 4  # pixels: a gap may be this wide at any speed
 _MATCHED = 0.35  # the largest mismatch that shows a piece's motion
 _SLIP = 0.12  # of the distance travelled
 _MOST, _LEAST = 6, 0.05  # pieces; and the smallest, as a share of the largest
-_NECK = 0.3  # of the thickest part
+_NECK = 0.4  # of the thickest part
 _IN_LINE = 0.5  # of the narrower piece
 _SEPARABLE, _LARGE = 100, 0.25  # pixels in a new blob's box, and a share of its largest piece
+_SEARCH = 0.4  # of its size: how far a piece is sought from where the whole went
 _LEADING = 0.4  # a piece with this share of the largest may keep the identity
 
 
@@ -70,8 +71,8 @@ def leading_group(pieces: list[Piece], shift: tuple[float, float], view: View) -
     `shift` is about how far they have come since they were found.
     """
     x, y = (round(distance * view.step) for distance in shift)
-    stride = max(1, view.step // 2, round(math.hypot(x, y) / 12))
-    fits = [find_look(piece.look, view.frame, x, y, stride, 6) for piece in pieces]
+    stride = max(1, round(_SEARCH * view.step * math.sqrt(area(pieces[0].box)) / 8))
+    fits = [find_look(piece.look, view.frame, x, y, stride, 8) for piece in pieces]
     mismatch, x, y = fits[0]
     tolerance = max(view.step, _SLIP * math.hypot(x, y))
     alike = [max(mismatch, fit[0]) > _MATCHED or math.dist(fit[1:], (x, y)) < tolerance for fit in fits]

@@ -16,6 +16,7 @@ _SOLID = 0.9  # of its box: with more foreground it is not looked at for pieces
 _SPARSE = 2.0  # times the sum of two boxes: a larger box round both is not one object's
 _AT_REST, _FAST = 0.3, 1.0  # of its size, each second
 _PARTED_LOOKS = 2  # pieces that are far apart at this many looks in a row are not one object
+_TRUSTED_SECONDS = 1.5  # but one such look is enough for an object that is younger, or has lost its look
 _ESTRANGED_SECONDS = 1.0  # after a split, in which it does not take the other part back
 _SCRAP = 0.45  # of a neighbour's size
 
@@ -154,7 +155,9 @@ class Target:
         pieces, self._pieces = self._pieces, []
         near = near_group(pieces, self.velocity, self.speed < _AT_REST * self.size) if pieces else None
         self._parted_looks = self._parted_looks + 1 if near else 0
-        if near and self._parted_looks >= _PARTED_LOOKS:
+        if near and self._parted_looks >= (
+            _PARTED_LOOKS if self._matched and self.age > _TRUSTED_SECONDS else 1
+        ):
             box: Box | None = tuple(
                 edge + distance for edge, distance in zip(near, self._shift * 2, strict=True)
             )
