@@ -103,6 +103,8 @@ def _execute(job: Job, folder: Path) -> Record:
             job.parameters,
             kernel_name="python3",
             kernel_manager_class=_OwnKernel,
+            # A kernel that has finished is interrupted on its way out, and may log that as an error.
+            extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
             progress_bar=False,
             cwd=folder,
         )
