@@ -209,8 +209,8 @@ if __name__ == "__main__":
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(sections)}")
     parser.add_argument("--data", type=Path, help="a folder of sequences, each with input/ and groundtruth/")
     parser.add_argument("--video", type=Path, action="append", default=[], help="more footage to time")
-    parser.add_argument("--seed", type=int, default=100, help="of the first junction")
-    parser.add_argument("--seeds", type=int, default=10, help="how many junctions are tracked")
+    parser.add_argument("--seed", type=int, default=300, help="of the first junction")
+    parser.add_argument("--seeds", type=int, default=20, help="how many junctions are tracked")
     options = parser.parse_args()
     if not set(options.sections) <= set(sections):
         parser.error(f"choose from {', '.join(sections)}")
