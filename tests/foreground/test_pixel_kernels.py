@@ -10,7 +10,7 @@ from vidmixlib.foreground.background import COUNT, MEAN, VARIANCE, Background
 from vidmixlib.foreground.lighting import Lighting, to_planes
 from vidmixlib.foreground.palette import Palette
 from vidmixlib.foreground.steadying import Steadier, to_frame
-from vidmixlib.foreground.transfer import Transfer
+from vidmixlib.foreground.transfer import Transfer, obvious_ghosts
 
 F = np.float32
 SHAPE = (9, 45)  # not a multiple of any vector's width
@@ -237,4 +237,5 @@ def test_a_ghost_is_the_region_whose_outline_is_in_the_background(stage, in_back
     transfer, still = Transfer(planes), np.full_like(changed, 255)
     first, *_, last = (transfer.ghosts(planes, picture, changed, still) for _ in range(3))
     assert first is None
+    np.testing.assert_array_equal(obvious_ghosts(planes, picture, changed), last)
     np.testing.assert_array_equal(last, stage.mask((38, 28, 34, 24)) > 0 if in_background else None)

@@ -16,7 +16,7 @@ from vidmixlib.foreground.palette import Palette
 from vidmixlib.foreground.shadows import Shadows, is_sunny
 from vidmixlib.foreground.spatial import above, discount_shadows, likely, occupied, smooth, solidify, widened
 from vidmixlib.foreground.steadying import Pose, Steadier, out_of_view, to_background
-from vidmixlib.foreground.transfer import Transfer
+from vidmixlib.foreground.transfer import Transfer, obvious_ghosts
 
 ADDITIONS = ("smoothing", "shadows", "ghosts", "lighting", "steadying", "clutter")  # to the slides' model
 _MEMORY = 20.0  # seconds in which the background forgets by a factor of e
@@ -60,7 +60,13 @@ class Model:
         self = cls(opening.rgb, without)
         self.background.refine(opening.counts, opening.variances)
         for rgb in reversed(samples):
-            self.learn(*self.classify(rgb), interval, math.inf)
+            planes, evidence = self.classify(rgb)
+            self.learn(planes, evidence, interval, math.inf)
+            ghosts = (
+                None if "ghosts" in without else obvious_ghosts(planes, self.background.picture, self.changed)
+            )
+            if ghosts is not None:
+                self.background.install(planes, ghosts, 0.0)
         self.transfer.cusum[:] = 0
         return self
 

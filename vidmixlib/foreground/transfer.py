@@ -15,6 +15,7 @@ _DRAIN = 4  # seconds that the CUSUM loses for each second that a pixel differs 
 _GHOST_RATIO = 1.8  # the background's outline must be this much stronger than the frame's
 _GHOST_PROOF = 0.7  # the summed log ratio that settles it; one review can give at most _GHOST_STEP
 _GHOST_STEP = 0.6
+_GHOST_OBVIOUS = 0.15  # the log ratio that settles it in a look ahead, where a mistake is soon undone
 _DOUBT = 3.0  # pixels of outline that speak for neither side, so that specks prove nothing
 _OPEN = 0.55  # the share of an outline that must meet unchanged pixels, for it to be judged
 _REACH = 2  # pixels to either side of an outline at which its contrast is taken
@@ -52,17 +53,35 @@ class Transfer:
         self, planes: np.ndarray, picture: np.ndarray, changed: np.ndarray, still: np.ndarray
     ) -> np.ndarray | None:
         """The regions of changed and `still` pixels now proven to be ghosts, with their margin, if any."""
-        count, regions = cv2.connectedComponents(cv2.morphologyEx(changed & still, cv2.MORPH_OPEN, square(3)))
-        outlines, surplus = np.zeros((4, count)), np.zeros(count)
-        _measure_outlines(regions, changed, planes, picture, outlines)
-        seen, behind, open_length, length = outlines
-        log_ratios = np.log((behind + _DOUBT) / (seen + _DOUBT) / _GHOST_RATIO)
-        verdicts = np.minimum(log_ratios, _GHOST_STEP) * (open_length > _OPEN * length)
-        _suspect(self.suspicion, regions, verdicts, changed, surplus)
-        proven = surplus > 0
-        if not proven.any():
-            return None
-        return (widened(np.take(proven, np.asarray(regions, np.int32)).view(np.uint8), 5) & still) > 0
+        regions, log_ratios = _judge(planes, picture, changed, changed & still)
+        surplus = np.zeros(len(log_ratios))
+        _suspect(self.suspicion, regions, np.minimum(log_ratios, _GHOST_STEP), changed, surplus)
+        proven = _chosen(regions, surplus > 0)
+        return None if proven is None else proven & (still > 0)
+
+
+def obvious_ghosts(planes: np.ndarray, picture: np.ndarray, changed: np.ndarray) -> np.ndarray | None:
+    """The ghosts that one frame proves, for ground that busy traffic never leaves clear for two."""
+    regions, log_ratios = _judge(planes, picture, changed, changed)
+    return _chosen(regions, log_ratios > _GHOST_OBVIOUS)
+
+
+def _judge(
+    planes: np.ndarray, picture: np.ndarray, changed: np.ndarray, suspect: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The (H, W) labels of the suspect regions, and for each the log ratio in favour of a ghost."""
+    count, regions = cv2.connectedComponents(cv2.morphologyEx(suspect, cv2.MORPH_OPEN, square(3)))
+    outlines = np.zeros((4, count))
+    _measure_outlines(regions, changed, planes, picture, outlines)
+    seen, behind, open_length, length = outlines
+    return regions, np.log((behind + _DOUBT) / (seen + _DOUBT) / _GHOST_RATIO) * (
+        open_length > _OPEN * length
+    )
+
+
+def _chosen(regions: np.ndarray, choice: np.ndarray) -> np.ndarray | None:
+    """(H, W) bool: the chosen regions with their margin, if any."""
+    return widened(choice[regions].view(np.uint8), 5) > 0 if choice.any() else None
 
 
 @kernel
