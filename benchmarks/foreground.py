@@ -186,7 +186,7 @@ def metered(command: list[object], **environment: str) -> list[float]:
 
 def command(options: argparse.Namespace) -> None:
     """`vidmix segment` against a loop of OpenCV's reader, MOG2 and connected components; median of 3 runs."""
-    cases = [((480, 320), 60), ((480, 320), 300), ((768, 576), 60), ((1920, 1080), 30)]
+    cases = [((480, 320), 60), ((480, 320), 180), ((768, 576), 40), ((1920, 1080), 20)]
     ours = [*VIDMIX, "segment", "--out", options.work / "out"]
     second = junction_file(options.work, options.seed, seconds=1)
     with tempfile.TemporaryDirectory() as empty:
