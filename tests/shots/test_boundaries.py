@@ -90,6 +90,18 @@ def test_a_fade_through_black_ends_the_shot(mark, film):
     assert 1 <= len(starts(frames)) <= 2 and all(46 <= start <= 54 for start in starts(frames))
 
 
+def test_a_swipe_that_a_cut_ends_leads_nowhere(mark, film):
+    frames = mark(film("wall", 40, x=-90, zoom=2), film("wall", 9, x=(-90, 90), zoom=2), film("lab", 30))
+    assert [n for n, frame in enumerate(frames) if frame.breaks_continuity and n] == starts(frames) == [49]
+
+
+def test_a_swipe_that_runs_on_into_a_pan_is_found(mark, film):
+    moves = [(40, -90), (9, (-90, 20)), (16, (20, 56))]
+    frames = mark(*(film("wall", length, x=x, zoom=2) for length, x in moves))
+    (middle,) = [n for n, frame in enumerate(frames) if frame.breaks_continuity and n]
+    assert 42 <= middle <= 47
+
+
 def test_a_swipe_breaks_continuity_but_is_no_cut(mark, film):
     def wall(frames, x):
         return film("wall", frames, x=x, zoom=2.0)

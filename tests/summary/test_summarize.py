@@ -31,6 +31,13 @@ def test_a_home_video_gives_its_scenes_and_shots(home):
     assert_array_equal(cuts[hard], true_cuts[hard])
 
 
+def test_the_blur_of_a_swipe_is_neither_a_shot_nor_a_scene():
+    video = vm.samples.home_video(90, 15, size=(320, 180))
+    summary = vm.summarize(video)
+    assert agreement(video.truth["scene"], summary.labels()) > 0.99 and len(summary.scenes()) == 15
+    assert summary.frames["shot"][-1] == video.truth["shot"][-1]
+
+
 def test_poses_are_true_up_to_each_panoramas_axes(home):
     video, summary = home
     for scene in summary.scenes():

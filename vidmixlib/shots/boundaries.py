@@ -22,7 +22,7 @@ _FLASH_SECONDS, _FLASH_RISE, _WASHED_OUT = 0.2, 20.0, 200.0
 _SWIPE_SECONDS = 2.5  # anything slower is a pan
 _SWIPE_SPEED = 0.5  # frames' widths or heights a second
 _SWIPE_DISTANCE = 0.8  # widths or heights
-_DWELL_SECONDS, _DWELL_SLOWER = 0.4, 5.0
+_DWELL_SECONDS, _DWELL_SLOWER, _DWELL_SLOWER_THAN_WHIP = 0.4, 5.0, 3.5
 
 
 def mark_shots(observations: Iterable[Observation], fps: float) -> Iterator[Observation]:
@@ -84,7 +84,8 @@ def _settle(window: list[Observation], block: range, fps: float) -> list[Observa
     breaks = starts.copy()
     for start, stop in pairwise([0, *np.flatnonzero(starts[1:]) + 1, len(window)]):
         for first, middle, last in _swipes(window[start:stop], fps):
-            breaks[start + middle] = passing[start + first : start + last + 1] = True
+            passing[start + first : start + last + 1] = True
+            breaks[start + middle] |= first > 0 and start + last + 1 < stop  # else its far place is not shown
     for index in block:
         frame = window[index]
         frame.starts_shot, frame.breaks_continuity = bool(starts[index]), bool(breaks[index])
@@ -100,17 +101,24 @@ def _cuts(window: list[Observation], fps: float) -> np.ndarray:
     structure_jumps = change > 0.25 + 1.5 * _usual(change)
     colour_jumps = difference > 6 + 2 * _usual(difference)
     cuts = (structure_jumps & (difference > 3 + 1.2 * _usual(difference))) | (colour_jumps & (change > 0.55))
-    cuts &= ~_beside_whip(window, fps) | (change > _UNRELATED + 0.05)
+    beside, along = _whips(window, fps)
+    cuts &= ~beside | (change > _UNRELATED + np.where(along, 0.13, 0.05))
     # A cut spread over two steps by a blended frame is one cut, at the larger step.
     padded = np.pad(change * cuts, 1)
     return cuts & ((change > _UNRELATED) | ((change > padded[:-2]) & (change >= padded[2:])))
 
 
-def _beside_whip(window: list[Observation], fps: float) -> np.ndarray:
-    """(frames,) bool: the step before or after is very fast. Blur comes and goes at once, but is no cut."""
-    measured = np.array([frame.change < 0.5 for frame in window])
-    whips = np.pad(measured & (np.abs(relative_steps(window)) * fps > WHIP_SPEED), 1)
-    return whips[:-2] | whips[2:]
+def _whips(window: list[Observation], fps: float) -> tuple[np.ndarray, np.ndarray]:
+    """Two of (frames,) bool: the step before or after is very fast; and this one goes the same way.
+
+    Blur comes and goes at once, but is no cut. Across a cut, the best shift could point anywhere.
+    """
+    steps, measured = relative_steps(window), np.array([frame.change < 0.5 for frame in window])
+    whips = np.pad(steps * (measured & (np.abs(steps) * fps > WHIP_SPEED)), 1)
+    neighbours = np.array([whips[:-2], whips[2:]])
+    relative = steps * neighbours.conj() / (np.abs(neighbours) ** 2 + 1e-9)
+    along = (np.abs(relative.imag) < 0.15) & (relative.real > 0.3) & (relative.real < 2)
+    return neighbours.any(0), along.any(0)
 
 
 def _usual(values: np.ndarray) -> np.ndarray:
@@ -127,17 +135,20 @@ def _swipes(shot: list[Observation], fps: float) -> Iterator[tuple[int, int, int
     steps = np.where(lost, 0, relative_steps(shot))
     steps[0] = lost[0] = False
     speed = np.abs(_running_mean(steps)) * fps + _running_mean(lost) * 0.3 * fps
-    fast = np.diff((speed > _SWIPE_SPEED).astype(int), prepend=0, append=0)
-    for start, stop in zip(np.flatnonzero(fast > 0), np.flatnonzero(fast < 0), strict=True):
-        distance = abs(steps[start:stop].sum()) + 0.3 * lost[start:stop].sum()
-        if distance < _SWIPE_DISTANCE or stop - start > _SWIPE_SECONDS * fps:
-            continue
-        sides = [side for side in (speed[:start][-dwell:], speed[stop:][:dwell]) if len(side) == dwell]
-        whip = np.median(np.abs(steps[start:stop])) * fps > WHIP_SPEED
-        dwelt = all(speed[start:stop].max() > _DWELL_SLOWER * np.median(side) for side in sides)
-        if dwelt and (len(sides) == 2 or (sides and whip)):
-            travelled = np.cumsum(speed[start:stop])
-            yield int(start), int(start + np.searchsorted(travelled, travelled[-1] / 2)), int(stop - 1)
+    taken = np.zeros(len(shot), bool)
+    for least in (_SWIPE_SPEED, 2 * _SWIPE_SPEED):  # the second finds a swipe that runs on into a pan
+        fast = np.diff(((speed > least) & ~taken).astype(int), prepend=0, append=0)
+        for start, stop in np.flatnonzero(fast).reshape(-1, 2).tolist():
+            distance = abs(steps[start:stop].sum()) + 0.3 * lost[start:stop].sum()
+            if distance < _SWIPE_DISTANCE or stop - start > _SWIPE_SECONDS * fps:
+                continue
+            sides = [side for side in (speed[:start][-dwell:], speed[stop:][:dwell]) if len(side) == dwell]
+            whip = np.median(np.abs(steps[start:stop])) * fps > WHIP_SPEED
+            slower = _DWELL_SLOWER_THAN_WHIP if whip else _DWELL_SLOWER
+            dwelt = all(speed[start:stop].max() > slower * np.median(side) for side in sides)
+            if dwelt and (len(sides) == 2 or (sides and whip)):
+                travelled, taken[start:stop] = np.cumsum(speed[start:stop]), True
+                yield start, start + int(np.searchsorted(travelled, travelled[-1] / 2)), stop - 1
 
 
 def _running_mean(values: np.ndarray) -> np.ndarray:
