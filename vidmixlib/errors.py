@@ -1,5 +1,19 @@
 """The one error that the library raises about what it was given."""
 
+import shlex
+import sys
+
 
 class InputError(ValueError):
     """A file, folder or array cannot be used. The message is one line that names the cause."""
+
+
+def missing_extra(needs: str, extra: str) -> InputError:
+    """Names the extra's own requirements, which install the same way wherever vidmixlib came from."""
+    from importlib.metadata import requires
+
+    wanted = [
+        line.partition(";")[0] for line in requires("vidmixlib") or [] if line.endswith(f"== '{extra}'")
+    ]
+    command = shlex.join([sys.executable, "-m", "pip", "install", *wanted])
+    return InputError(f"{needs} the {extra} extra, which this installs: {command}")

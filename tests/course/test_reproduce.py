@@ -98,6 +98,7 @@ def test_runs_in_the_same_second_get_their_own_folders(tmp_path):
         ("[01_a", [], "not a TOML profile"),
         ("[01_b]", [], "a table named after a notebook, not '01_b'"),
         ("[01_a]\nm = 1", [], "01_a has no parameter 'm', only n, video"),
+        ("[01_a]\nn = '1'", [], "n must be a number"),
         ("[01_a]\nvideo = 'gone.mp4'", [], "gone.mp4: no such file"),
         ("", ["--out", "notebooks/01_a.ipynb"], "File exists"),
     ],

@@ -144,7 +144,7 @@ def test_timelines_say_what_they_need(tmp_path, monkeypatch):
     with pytest.raises(InputError, match=r"\.otio or \.edl"):
         summary_of().write_timeline(tmp_path / "a.xml")
     monkeypatch.setitem(sys.modules, "opentimelineio", None)
-    with pytest.raises(InputError, match=r"vidmixlib\[edit\]"):
+    with pytest.raises(InputError, match="pip install .opentimelineio"):
         summary_of().write_timeline(tmp_path / "a.otio")
 
 

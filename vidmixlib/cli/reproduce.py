@@ -1,11 +1,10 @@
 """`vidmix reproduce`: run the notebooks through papermill, and record what they gave."""
 
 import argparse
-import shlex
 import sys
 from pathlib import Path
 
-from vidmixlib.errors import InputError
+from vidmixlib.errors import missing_extra
 
 _EXAMPLES = """examples:
   vidmix reproduce                     every notebook, in under five minutes
@@ -32,10 +31,7 @@ def run(options: argparse.Namespace) -> None:
     try:
         from vidmixlib.course import profiles, runs
     except ModuleNotFoundError as error:
-        raise InputError(
-            f"reproduce needs the notebooks extra ({error.name} is missing); run: "
-            f"{shlex.join([sys.executable, '-m', 'pip', 'install', *_extra('notebooks')])}"
-        ) from error
+        raise missing_extra("reproduce needs", "notebooks") from error
     course = profiles.find_course()
     profile = profiles.find_profile(course, options.profile)
     jobs = profiles.plan(course, profile, options.notebooks)
@@ -52,10 +48,3 @@ def run(options: argparse.Namespace) -> None:
     print(f"Open {folder / 'index.html'}")
     if failures:
         sys.exit("\n".join(failures))
-
-
-def _extra(name: str) -> list[str]:
-    """An extra's own requirements, which install the same way wherever vidmixlib came from."""
-    from importlib.metadata import requires
-
-    return [line.partition(";")[0] for line in requires("vidmixlib") or [] if line.endswith(f"== '{name}'")]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vidmixlib.cli.options import add_video_options, seconds, video_options
-from vidmixlib.errors import InputError
+from vidmixlib.errors import InputError, missing_extra
 
 if TYPE_CHECKING:
     from vidmixlib.summary import Summary
@@ -123,7 +123,7 @@ def _client(address: str | None) -> AbstractContextManager[Any]:
     try:
         from distributed import Client
     except ImportError as error:
-        raise InputError("--scheduler needs Dask: pip install 'vidmixlib[dask]'") from error
+        raise missing_extra("--scheduler needs", "dask") from error
     try:
         return Client(address, timeout=10)
     except (OSError, ValueError) as error:

@@ -71,6 +71,11 @@ def _job(path: Path, profile: Path, table: dict[str, Any]) -> Job:
     }
     for name in sorted(table.keys() - defaults.keys()):
         raise InputError(f"{profile}: {path.stem} has no parameter {name!r}, only {', '.join(defaults)}")
+    for name, value in table.items():
+        if isinstance(value, str) and defaults[name][:1].isdigit():
+            raise InputError(
+                f"{profile}: {path.stem}'s {name} must be a number, without quotes, not {value!r}"
+            )
     if table.get("video"):  # the notebook runs in another folder
         video = profile.parent / Path(str(table["video"])).expanduser()
         if not video.exists():

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from vidmixlib.errors import InputError
+from vidmixlib.errors import InputError, missing_extra
 from vidmixlib.storage import PathLike, atomic_path, user_path
 from vidmixlib.summary import timecodes
 from vidmixlib.summary.records import Recording
@@ -158,7 +158,7 @@ def require_opentimelineio(edl: bool = False) -> Any:
     else:
         if not edl or "cmx_3600" in opentimelineio.adapters.available_adapter_names():
             return opentimelineio
-    raise InputError("timelines need the edit extra: pip install 'vidmixlib[edit]'")
+    raise missing_extra("timelines need", "edit")
 
 
 def _shots(summary: "Summary", labels: np.ndarray | None = None) -> list[range]:
