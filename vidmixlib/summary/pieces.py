@@ -16,6 +16,7 @@ from vidmixlib.summary.records import Preview
 from vidmixlib.video import Video, open_video, prefetch, with_progress
 
 PIECE_FRAMES = 15_000  # ten minutes; this bounds the memory of the first pass
+_BATCHES_AHEAD = 24  # shots are settled in bursts, which must not stall the decoder
 _PREVIEW_GAP, _PREVIEWS_A_VIDEO = 0.4, 1200  # seconds, at least; and about how many at most
 
 
@@ -51,7 +52,7 @@ def read_piece(job: Job, progress: bool = False) -> Piece:
     )
     online = OnlineEM(job.settings, continues=job.start > -math.inf)
     album = Album(max(_PREVIEW_GAP, (job.video.frame_count or 0) / video.fps / _PREVIEWS_A_VIDEO))
-    with closing(prefetch(glimpses(video))) as stream:
+    with closing(prefetch(glimpses(video), depth=_BATCHES_AHEAD)) as stream:
         marked = mark_shots(
             observe(with_progress(stream, video, progress), job.settings.mask_overlays), video.fps
         )
