@@ -23,9 +23,8 @@ Pictures = Iterator[np.ndarray]
 def options(description: str | None) -> argparse.Namespace:
     """The flags that all benchmarks share."""
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument(
-        "--data", type=Path, help="a folder with scenes/, cuts/ and foreground/, if you have one"
-    )
+    parser.add_argument("--data", type=Path, help="a folder with scenes/NAME.mp4 and NAME.csv")
+    parser.add_argument("--video", type=Path, help="footage from a fixed camera, to time the segmenter on")
     parser.add_argument("--work", type=Path, default=Path("out/benchmarks"), help="where inputs are kept")
     parser.add_argument("--scenedetect", default="scenedetect", help="the peer's program")
     parser.add_argument("sections", nargs="*", metavar="SECTION", help="for run.py: only these")

@@ -8,10 +8,12 @@ import time
 import tracemalloc
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from timeit import repeat
 from typing import Any
 
 import numpy as np
+from measuring import print_table
 from sklearn.mixture import GaussianMixture
 
 from vidmixlib.mixtures import (
@@ -48,6 +50,7 @@ def refit(p: Mixture, n_components: int) -> Mixture:
 
 def speed() -> None:
     """12 components against 8, best of 30 calls. The paper's MC10000 / variational is 326."""
+    columns = []
     for dimension in (5, 20):
         seconds = experiments.seconds(dimension, repeats=30)
         p, q = experiments.random_pair(dimension, 0.4, np.random.default_rng(0))
@@ -57,11 +60,30 @@ def speed() -> None:
             "building both mixtures": partial(rebuild, p, q),
         }
         seconds |= {name: min(repeat(call, number=1, repeat=30)) for name, call in others.items()}
-        print(
-            f"d = {dimension}:", ", ".join(f"{name} {1e3 * value:.3f} ms" for name, value in seconds.items())
+        columns.append(
+            {name: f"{1e3 * value:.3g} ms" for name, value in seconds.items()}
+            | {
+                "MC10000 / variational": f"{seconds['MC10000'] / seconds['variational']:.0f}x",
+                "scikit-learn MC10000 / ours": f"{seconds['scikit-learn MC10000'] / seconds['MC10000']:.1f}x",
+            }
         )
-        print(f"  MC10000 / variational: {seconds['MC10000'] / seconds['variational']:.0f}")
-        print(f"  scikit-learn MC10000 / ours: {seconds['scikit-learn MC10000'] / seconds['MC10000']:.2f}")
+    print_table(
+        ["", "d = 5", "d = 20"], [(name, *(column[name] for column in columns)) for name in columns[0]]
+    )
+
+
+def reducing_speed() -> None:
+    """500 components to 10, against fitting scikit-learn to 10,000 samples: the median of five mixtures."""
+    rows = []
+    for dimension, epsilon in product((2, 5, 20), (0.025, 0.4)):
+        mixtures = [
+            experiments.random_mixture(500, dimension, epsilon, np.random.default_rng(s)) for s in range(5)
+        ]
+        ours, peer = np.transpose(
+            [[timed(fit, p, 10)[1] for fit in (reduce_mixture, refit)] for p in mixtures]
+        )
+        rows.append((dimension, epsilon, f"{1e3 * np.median(ours):.0f} ms", f"{np.median(peer / ours):.1f}x"))
+    print_table(["d", "ε", "`reduce_mixture`", "Speed"], rows)
 
 
 def rebuild(*mixtures: Mixture) -> list[Mixture]:
@@ -89,21 +111,18 @@ def reducing() -> None:
     methods = {"peer": refit} | {name: partial(reduce_mixture, method=name) for name in reduction.METHODS}
     for dimension in (2, 5, 20):
         for epsilon in (0.025, 0.4):
-            errors, seconds = np.empty((2, len(methods), 5))
+            errors = np.empty((len(methods), 5))
             for seed in range(5):
                 p = experiments.random_mixture(500, dimension, epsilon, np.random.default_rng(seed))
                 points = p.sample(100_000, seed=99)
                 log_p = p.log_density(points)
                 for row, method in enumerate(methods.values()):
-                    q, seconds[row, seed] = timed(method, p, 10)
-                    errors[row, seed] = np.mean(log_p - q.log_density(points))
+                    errors[row, seed] = np.mean(log_p - method(p, 10).log_density(points))
             print(f"d = {dimension}, ε = {epsilon}")
-            for name, error, taken in zip(methods, errors, seconds, strict=True):
+            for name, error in zip(methods, errors, strict=True):
                 print(
                     f"  {name:12} KL {error.mean():.4f}, this / peer {error.mean() / errors[0].mean():.2f} "
-                    f"(worst {np.max(error / errors[0]):.2f}); {1e3 * np.median(taken):.0f} ms, "
-                    f"peer / this {np.median(seconds[0] / taken):.1f} "
-                    f"(worst {np.min(seconds[0] / taken):.1f})"
+                    f"(worst {np.max(error / errors[0]):.2f})"
                 )
 
 
@@ -122,12 +141,12 @@ def large() -> None:
 
 
 if __name__ == "__main__":
-    sections = {section.__name__: section for section in (speed, accuracy, reducing, large)}
+    sections = {section.__name__: section for section in (speed, reducing_speed, accuracy, reducing, large)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(sections)}")
     chosen = parser.parse_args().sections
     if not set(chosen) <= set(sections):
         parser.error(f"choose from {', '.join(sections)}")
     for section in map(sections.__getitem__, chosen or sections):
-        print(f"\n{section.__doc__}")
+        print(f"{section.__doc__}\n")
         section()

@@ -18,9 +18,9 @@ if __name__ == "__main__":
         "scenes": shared,
         "accuracy": shared,
         "scale": shared,
-        "foreground": [],
+        "foreground": ["apply", "command", *(["--video", options.video] if options.video else [])],
         "browser": [],
-        "mixtures": ["speed"],
+        "mixtures": ["speed", "reducing_speed"],
     }
     if unknown := set(options.sections) - set(sections):
         sys.exit(f"no section is called {unknown.pop()!r}; choose from {', '.join(sections)}")
