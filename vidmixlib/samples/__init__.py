@@ -4,4 +4,14 @@ from vidmixlib.samples.files import PHOTOS, bikes, photo, traffic
 from vidmixlib.samples.road_junction import Junction, junction
 from vidmixlib.samples.virtual_camera import HomeVideo, home_video, home_video_file
 
-__all__ = ["Junction", "junction", "HomeVideo", "home_video", "home_video_file", "PHOTOS", "bikes", "photo", "traffic"]
+__all__ = [
+    "Junction",
+    "junction",
+    "HomeVideo",
+    "home_video",
+    "home_video_file",
+    "PHOTOS",
+    "bikes",
+    "photo",
+    "traffic",
+]

@@ -15,7 +15,9 @@ MAX_BYTES = 16 << 30  # of all the arrays in one file
 _ALWAYS_ALLOWED, _MOST_EXPANSION = 64 << 20, 100  # a larger file may unpack to this many times its size
 
 
-def save_arrays(path: PathLike, kind: str, version: int, arrays: Mapping[str, Any], compress: bool = True) -> None:
+def save_arrays(
+    path: PathLike, kind: str, version: int, arrays: Mapping[str, Any], compress: bool = True
+) -> None:
     """Write named arrays as an .npz file marked with what it holds and its format version."""
     if sum(np.asarray(array).nbytes for array in arrays.values()) > MAX_BYTES - _ALWAYS_ALLOWED:
         raise InputError(f"{path}: this {kind} is past the limit of {MAX_BYTES >> 30} GiB for a saved file")
