@@ -5,8 +5,6 @@ Times are wall-clock, so run it on a quiet machine.
 """
 
 import argparse
-import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -14,16 +12,15 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from itertools import islice
 from pathlib import Path
-from statistics import median
 
 import cv2
 import numpy as np
+from measuring import VIDMIX, cost_of, header, median, row
 
 import vidmixlib as vm
 from vidmixlib.video import VideoWriter
 
 SIZES = ((320, 240), (768, 576), (1920, 1080))
-VIDMIX = [sys.executable, "-c", "import sys; from vidmixlib.cli import program; sys.exit(program())"]
 PEER_LOOP = """
 import sys, cv2
 video, model, frame = cv2.VideoCapture(sys.argv[1]), cv2.createBackgroundSubtractorMOG2(), 0
@@ -34,29 +31,6 @@ with open(sys.argv[2], "w") as table:
         table.writelines(f"{frame},{x},{y},{w},{h}\\n" for x, y, w, h, _ in boxes[boxes[:, 4] > 50].tolist())
         frame += 1
 """
-# A child's peak memory includes its parent's at the fork, so a small process stands in between.
-METER = """
-import resource, subprocess, sys, time
-start = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-peak = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak)
-"""
-
-
-def row(*cells: object) -> None:
-    print(
-        "|",
-        " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells),
-        "|",
-        flush=True,
-    )
-
-
-def header(*cells: str) -> None:
-    row(*cells)
-    print("|" + "---|" * len(cells))
 
 
 def frames(source: Path) -> Iterator[np.ndarray]:
@@ -178,27 +152,21 @@ def apply(options: argparse.Namespace) -> None:
             )
 
 
-def metered(command: list[object], **environment: str) -> list[float]:
-    """Wall seconds, CPU seconds and peak megabytes of a process."""
-    arguments = [sys.executable, "-c", METER, *map(str, command)]
-    return list(map(float, subprocess.check_output(arguments, env=os.environ | environment).split()))
-
-
 def command(options: argparse.Namespace) -> None:
     """`vidmix segment` against a loop of OpenCV's reader, MOG2 and connected components; median of 3 runs."""
     cases = [((480, 320), 60), ((480, 320), 180), ((768, 576), 40), ((1920, 1080), 20)]
-    ours = [*VIDMIX, "segment", "--out", options.work / "out"]
+    ours = [VIDMIX, "segment", "--out", options.work / "out"]
     second = junction_file(options.work, options.seed, seconds=1)
     with tempfile.TemporaryDirectory() as empty:
-        cold, warm = (metered([*ours, second], NUMBA_CACHE_DIR=empty) for _ in range(2))
+        cold, warm = (cost_of(*ours, second, environment={"NUMBA_CACHE_DIR": empty}) for _ in range(2))
     print(
         f"One second of video takes {warm[0]:.1f} s, and {cold[0]:.1f} s on the first run, which compiles.\n"
     )
     header("Footage", "Ours, s", "Loop, s", "Speed-up", "Speed-up in CPU time", "Ours, MB", "Loop, MB")
     for source in [*(junction_file(options.work, options.seed, *case) for case in cases), *options.video]:
         both = [*ours, source], [sys.executable, "-c", PEER_LOOP, source, options.work / "boxes.csv"]
-        runs = [metered(both[0]) + metered(both[1]) for _ in range(3)]
-        wall, cpu, peak, peer_wall, peer_cpu, peer_peak = map(median, zip(*runs, strict=True))
+        runs = [(cost_of(*both[0]), cost_of(*both[1])) for _ in range(3)]
+        (wall, cpu, peak), (peer_wall, peer_cpu, peer_peak) = map(median, zip(*runs, strict=True))
         ratios = f"{peer_wall / wall:.2f}x", f"{peer_cpu / cpu:.2f}x"
         row(source.name, f"{wall:.1f}", f"{peer_wall:.1f}", *ratios, round(peak), round(peer_peak))
 

@@ -12,6 +12,7 @@ VIDMIX = Path(sys.executable).with_name("vidmix")
 
 class Cost(NamedTuple):
     seconds: float
+    cpu_seconds: float
     megabytes: float  # peak resident memory
 
 
@@ -22,13 +23,14 @@ def cost_of(*command: object, environment: Mapping[str, str] | None = None) -> C
     launcher = (
         "import resource, subprocess, sys, time; start = time.perf_counter();"
         "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
-        "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+        "used = resource.getrusage(resource.RUSAGE_CHILDREN);"
+        "print(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss)"
     )
     printed = subprocess.check_output(
         [sys.executable, "-c", launcher, *map(str, command)], env=variables | dict(environment or {})
     )
-    seconds, peak = map(float, printed.split())
-    return Cost(seconds, peak / (1e6 if sys.platform == "darwin" else 1e3))
+    seconds, cpu_seconds, peak = map(float, printed.split())
+    return Cost(seconds, cpu_seconds, peak / (1e6 if sys.platform == "darwin" else 1e3))
 
 
 def median(costs: Iterable[Cost]) -> Cost:
@@ -36,7 +38,17 @@ def median(costs: Iterable[Cost]) -> Cost:
     return ordered[len(ordered) // 2]
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    for row in (header, ["---"] * len(header), *rows):
-        print("|", " | ".join(map(str, row)), "|")
+def row(*cells: object) -> None:
+    print("|", " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells), "|")
+
+
+def header(*cells: str) -> None:
+    row(*cells)
+    print("|" + "---|" * len(cells))
+
+
+def print_table(names: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    header(*names)
+    for cells in rows:
+        row(*cells)
     print()

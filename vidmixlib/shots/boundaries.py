@@ -118,7 +118,7 @@ def _whips(window: list[Observation], fps: float) -> tuple[np.ndarray, np.ndarra
     neighbours = np.array([whips[:-2], whips[2:]])
     relative = steps * neighbours.conj() / (np.abs(neighbours) ** 2 + 1e-9)
     along = (np.abs(relative.imag) < 0.15) & (relative.real > 0.3) & (relative.real < 2)
-    return neighbours.any(0), along.any(0)
+    return (neighbours[0] != 0) | (neighbours[1] != 0), along[0] | along[1]
 
 
 def _usual(values: np.ndarray) -> np.ndarray:
