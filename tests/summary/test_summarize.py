@@ -102,6 +102,14 @@ def test_bars_and_a_stamp_do_not_join_places_that_never_recur(film):
     assert_array_equal(vm.summarize(frames).labels(), np.arange(15).repeat(20))
 
 
+@pytest.mark.parametrize("name", ["wall", "campus"])
+def test_a_place_is_not_merged_with_one_that_is_only_alike(film, name):
+    """Brickwork and rows of windows match their mirror image, but far worse than they match themselves."""
+    visits = film(name, 8), film(name, 8, x=9, zoom=1.1)
+    shots = [shot for visit in visits for shot in (visit, film("tulips", 8), visit[:, :, ::-1], 0 * visit)]
+    assert vm.summarize(np.concatenate(shots)).labels()[::8].tolist() == [0, 1, 2, -1] * 2
+
+
 def test_the_bikes_have_their_five_cuts():
     summary = vm.summarize(vm.samples.bikes())
     assert (np.flatnonzero(np.diff(summary.frames["shot"])) + 1).tolist() == [30, 76, 137, 187, 242]

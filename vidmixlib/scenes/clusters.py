@@ -31,6 +31,7 @@ class Cluster:
     hull: np.ndarray  # points round all its frames
     narrowest: float  # the long side of a frame, on these axes
     widest: float
+    best_match: float = 0.0  # the most nats that any merge within it saved
 
     @classmethod
     def of_view(cls, index: int, view: View) -> "Cluster":
@@ -110,6 +111,7 @@ class Clustering:
         joined = first.joined(second, pose, most)
         if joined is None:
             return False
+        joined.best_match = max(first.best_match, second.best_match, link.nats)
         for view in joined.poses:
             self.owners[view] = joined
         self.description_length += self.cost - link.nats

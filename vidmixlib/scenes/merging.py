@@ -27,6 +27,7 @@ _SPECTRA_HELD = 160  # at 0.6 MB each
 _NEAR_MISS = 8.0  # nats
 _CERTAIN = 3.0  # naming costs; a match that saves less must also hold on the clusters round it
 _UNRELATED = 0.2  # clusters whose means correlate less contradict such a match
+_FAR_WEAKER, _ONLY_ALIKE = 0.1, 0.55  # the same pair, against how well both clusters have matched before
 
 
 class Effort(NamedTuple):
@@ -139,10 +140,13 @@ class Matcher:
 def _is_contradicted(clustering: Clustering, link: Link) -> bool:
     """Two like places can match in one spot. One place matches wherever its clusters overlap."""
     first, second = clustering.owners[link.first], clustering.owners[link.second]
-    if link.nats > _CERTAIN * clustering.cost or len(first.poses) == len(second.poses) == 1:
+    # Two places that each repeat themselves almost exactly would do so for each other, if they were one.
+    outclassed = link.nats < _FAR_WEAKER * min(first.best_match, second.best_match)
+    certain = link.nats > _CERTAIN * clustering.cost or len(first.poses) == len(second.poses) == 1
+    if certain and not outclassed:
         return False
     views = clustering.views
     around = 1.4 * views[link.first].statistics.corners()
     here = first.canvas(views, clustering.pose(link.first), around)
     there = second.canvas(views, clustering.pose(link.second) @ link.pose.inverse(), around)
-    return correlation(here.sums, there.sums) < _UNRELATED
+    return correlation(here.sums, there.sums) < (_ONLY_ALIKE if outclassed else _UNRELATED)
