@@ -101,24 +101,23 @@ def _cuts(window: list[Observation], fps: float) -> np.ndarray:
     structure_jumps = change > 0.25 + 1.5 * _usual(change)
     colour_jumps = difference > 6 + 2 * _usual(difference)
     cuts = (structure_jumps & (difference > 3 + 1.2 * _usual(difference))) | (colour_jumps & (change > 0.55))
-    beside, along = _whips(window, fps)
-    cuts &= ~beside | (change > _UNRELATED + np.where(along, 0.13, 0.05))
+    cuts &= change > _whip_change(window, fps)
     # A cut spread over two steps by a blended frame is one cut, at the larger step.
     padded = np.pad(change * cuts, 1)
     return cuts & ((change > _UNRELATED) | ((change > padded[:-2]) & (change >= padded[2:])))
 
 
-def _whips(window: list[Observation], fps: float) -> tuple[np.ndarray, np.ndarray]:
-    """Two of (frames,) bool: the step before or after is very fast; and this one goes the same way.
+def _whip_change(window: list[Observation], fps: float) -> np.ndarray:
+    """(frames,): the `change` that blur can explain beside a very fast step, for it comes and goes at once.
 
-    Blur comes and goes at once, but is no cut. Across a cut, the best shift could point anywhere.
+    It explains more of a step that goes the same way. Across a cut, the best shift could point anywhere.
     """
     steps, measured = relative_steps(window), np.array([frame.change < 0.5 for frame in window])
     whips = np.pad(steps * (measured & (np.abs(steps) * fps > WHIP_SPEED)), 1)
     neighbours = np.array([whips[:-2], whips[2:]])
     relative = steps * neighbours.conj() / (np.abs(neighbours) ** 2 + 1e-9)
     along = (np.abs(relative.imag) < 0.15) & (relative.real > 0.3) & (relative.real < 2)
-    return (neighbours[0] != 0) | (neighbours[1] != 0), along[0] | along[1]
+    return np.select([along.any(0), neighbours.any(0)], [_UNRELATED + 0.13, _UNRELATED + 0.05], -np.inf)
 
 
 def _usual(values: np.ndarray) -> np.ndarray:

@@ -89,13 +89,12 @@ def observe(glimpses: Iterable[Glimpse], mask_overlays: bool = True) -> Iterator
     """
     previous, usual = None, (0.0, 0.0)
     for glimpse, clear in _with_overlay_masks(glimpses):
-        mask = clear if mask_overlays else None
-        current = _observe(glimpse, mask)
+        current = _observe(glimpse, clear, mask_overlays)
         if previous:
             current.follow(previous)
             across, passed = (current.change, current.difference), list(glimpse.passed)
             while passed and not _is_smooth(previous, current, *usual):
-                between = _observe(passed.pop(0).glimpse(glimpse.thumbnail), mask)
+                between = _observe(passed.pop(0).glimpse(glimpse.thumbnail), clear, mask_overlays)
                 between.follow(previous)
                 current.follow(between)
                 yield (previous := between)
@@ -145,12 +144,11 @@ def _with_overlay_masks(glimpses: Iterable[Glimpse]) -> Iterator[tuple[Glimpse, 
         yield from release(len(waiting))
 
 
-def _observe(glimpse: Glimpse, clear: np.ndarray | None) -> Observation:
-    """`clear` (h, w) is 0 under overlays. With None, nothing is masked."""
+def _observe(glimpse: Glimpse, clear: np.ndarray, mask_overlays: bool) -> Observation:
+    """`clear` (h, w) is 0 under overlays."""
     pixels = to_ycc(_halve(glimpse.thumbnail))
-    visible = np.ones(pixels.shape[1:], np.float32) if clear is None else clear
-    bars = (0, 0) if clear is None else bar_widths(glimpse.thumbnail)
-    if clear is not None and any(bars):
+    visible, bars = (clear, bar_widths(glimpse.thumbnail)) if mask_overlays else (np.ones_like(clear), (0, 0))
+    if any(bars):
         top, left = ((bar + 1) // 2 for bar in bars)
         picture = np.s_[top : clear.shape[0] - top, left : clear.shape[1] - left]
         visible = np.zeros_like(clear)

@@ -1,7 +1,6 @@
 """A still picture of the browser: a summary's panoramas, named and timed, over its timeline."""
 
 import io
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import matplotlib as mpl
@@ -10,6 +9,7 @@ from PIL import Image, ImageColor, ImageDraw, ImageFont, ImageOps
 
 from vidmixlib.summary import Scene, Summary, jpeg
 from vidmixlib.summary.records import BACKDROP
+from vidmixlib.threads import threaded_map
 from vidmixlib.view.colours import SCENE_COLOURS
 
 Box = tuple[int, int, int, int]  # x, y, width and height
@@ -34,10 +34,9 @@ def contact_sheet(summary: Summary, level: int | None = None) -> bytes:
         facts += f", of which the {len(pictured)} longest are pictured"
     _write(draw, (_MARGIN, 25), title, 16, _INK, room=_WIDTH / 2)
     _write(draw, (_WIDTH - _MARGIN, 25), facts, 13, _FAINT, "rm")
-    with ThreadPoolExecutor(4) as pool:
-        for scene, box, picture in zip(pictured, boxes, pool.map(_thumbnail, pictured, boxes), strict=True):
-            sheet.paste(picture, box[:2])
-            _draw_caption(draw, scene, box)
+    for scene, box, picture in zip(pictured, boxes, threaded_map(_thumbnail, pictured, boxes), strict=True):
+        sheet.paste(picture, box[:2])
+        _draw_caption(draw, scene, box)
     _draw_timeline(draw, summary.labels(level), summary.durations, bottom + 4)
     return jpeg.encode(np.asarray(sheet), 82)
 

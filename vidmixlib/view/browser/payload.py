@@ -4,7 +4,6 @@ import io
 import itertools
 import math
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import cv2
@@ -14,6 +13,7 @@ from PIL import Image
 from vidmixlib.summary import Summary, jpeg
 from vidmixlib.summary.records import POSE, Preview
 from vidmixlib.summary.saving import pack
+from vidmixlib.threads import threaded_map
 from vidmixlib.view.colours import SCENE_COLOURS
 
 # Bytes of JPEG. With 24 bytes a frame, and base64, a page of 200,000 frames stays under 25 MB.
@@ -80,8 +80,7 @@ def _fitted(pictures: Sequence[bytes], budget: int) -> list[bytes]:
         return list(pictures)
     # What the rest may each have if the smallest 0, 1, 2... stay whole.
     shares = (budget - np.cumsum(sizes) + sizes) / np.arange(len(sizes), 0, -1)
-    with ThreadPoolExecutor() as pool:
-        return list(pool.map(_shrunk, pictures, itertools.repeat(shares.max())))
+    return threaded_map(_shrunk, pictures, itertools.repeat(shares.max()))
 
 
 def _shrunk(picture: bytes, limit: float) -> bytes:

@@ -8,6 +8,7 @@ import numpy as np
 
 from vidmixlib.foreground import Step
 from vidmixlib.summary import jpeg
+from vidmixlib.video.base import resized
 from vidmixlib.view.overlay import overlay, track_colour
 
 LAYERS = ("tracks", "frame", "mask", "probability", "background")
@@ -94,5 +95,5 @@ def _layers(step: Step, trails: dict[int, list[tuple[float, ...]]]) -> list[byte
 
 def _within(picture: np.ndarray, side: int) -> np.ndarray:
     scale = min(1, side / max(picture.shape[:2]))
-    size = [max(1, round(length * scale)) for length in picture.shape[1::-1]]
-    return cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
+    width, height = (max(1, round(length * scale)) for length in picture.shape[1::-1])
+    return resized(picture, (width, height))
