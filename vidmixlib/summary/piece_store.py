@@ -63,7 +63,7 @@ class PieceStore:
 @cache
 def _code_digest() -> list[str]:
     package = Path(__file__).parents[1]
-    folders = ("alignment", "scenes", "shots", "summary", "video")
+    folders = ("alignment", "mixtures", "scenes", "shots", "summary", "video")
     return [file_digest(module) for folder in folders for module in sorted((package / folder).glob("*.py"))]
 
 
