@@ -14,7 +14,7 @@ _COMMANDS = ("summarize", "segment", "reproduce")
 
 
 def program() -> int:
-    """`main` in a process of its own, which can be set up for it. This saves a third of a short run."""
+    """`main` in a process of its own, which can be set up for it. This saves a quarter of a short run."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle, they spin on the cores that decoding needs
     gc.set_threshold(20_000)  # importing numba makes many objects, and no garbage
     try:
