@@ -15,8 +15,8 @@ from pathlib import Path
 import numpy as np
 from playwright.sync_api import Browser, Page, sync_playwright
 
+from tests.ideal import ideal_summary
 from vidmixlib.samples import home_video
-from vidmixlib.samples.ideal import ideal_summary
 from vidmixlib.summary import Summary
 from vidmixlib.view.browser import write_page
 

@@ -8,9 +8,9 @@ import footage
 from measuring import VIDMIX, cost_of, print_table
 
 import vidmixlib as vm
+from vidmixlib.pipeline.pieces import plan, read_piece
 from vidmixlib.scenes.hierarchy import build_hierarchy
 from vidmixlib.scenes.views import FirstPass
-from vidmixlib.summary.pieces import plan, read_piece
 
 
 def whole(videos: dict[str, Path]) -> None:

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
+from tests.stage import crossing, make_stage, stage  # noqa: F401
 from vidmixlib import samples
 from vidmixlib.alignment.poses import Pose
 from vidmixlib.video import VideoWriter

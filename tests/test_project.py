@@ -2,6 +2,8 @@
 
 import ast
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -45,3 +47,13 @@ def test_folders_import_only_from_those_listed_above_them():
                 if isinstance(node, ast.ImportFrom) and node.module.startswith("vidmixlib."):
                     used = node.module.split(".")[1]
                     assert used not in order[rank + 1 :] or (used == "view" and node not in tree.body), path
+
+
+RELEASED_NAMES = """foreground.Tracker mixtures.fit_reduction mixtures.kl_monte_carlo
+mixtures.recursive.RecursiveMixture summary.exports.timeline video.write_clips video.clip_bytes video.frame_at
+view.browser.write_page view.segmentation.SegmentationViewer view.sliders.Sliders"""
+
+
+def test_the_manuals_dotted_names_need_only_the_one_import():
+    lines = [f"vidmixlib.{name}" for name in RELEASED_NAMES.split()]
+    subprocess.run([sys.executable, "-c", "; ".join(["import vidmixlib", *lines])], check=True)

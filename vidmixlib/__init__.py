@@ -4,13 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from vidmixlib.caches import ensure_cache_folder
+from vidmixlib.lazy import lazy_submodule
 
 if TYPE_CHECKING:
     from vidmixlib.errors import InputError as InputError
+    from vidmixlib.pipeline.summarize import summarize as summarize
     from vidmixlib.scenes.settings import Settings as Settings
     from vidmixlib.summary import Summary as Summary
     from vidmixlib.summary import load as load
-    from vidmixlib.summary.pipeline import summarize as summarize
     from vidmixlib.video import open_video as open_video
 
 ensure_cache_folder()
@@ -19,21 +20,20 @@ ensure_cache_folder()
 _HOMES = {
     "InputError": "errors",
     "open_video": "video",
-    "summarize": "summary.pipeline",
+    "summarize": "pipeline.summarize",
     "Settings": "scenes.settings",
     **dict.fromkeys(("Summary", "load"), "summary"),
-    **dict.fromkeys(("Segmenter", "Tracks", "segment", "track"), "foreground"),
+    "Segmenter": "foreground",
+    **dict.fromkeys(("Tracks", "segment", "track"), "tracking"),
     **dict.fromkeys(("Mixture", "kl_bounds", "kl_divergence", "reduce_mixture"), "mixtures"),
 }
 __all__ = [*_HOMES, "samples"]
 
 
 def __getattr__(name: str) -> Any:
-    if name == "samples":
-        return import_module("vidmixlib.samples")
-    if name not in _HOMES:
-        raise AttributeError(f"module 'vidmixlib' has no attribute {name!r}")
-    return getattr(import_module(f"vidmixlib.{_HOMES[name]}"), name)
+    if name in _HOMES:
+        return getattr(import_module(f"vidmixlib.{_HOMES[name]}"), name)
+    return lazy_submodule(__name__, name)
 
 
 def __dir__() -> list[str]:

@@ -5,12 +5,14 @@ import numba
 import numpy as np
 import pytest
 
-from vidmixlib.foreground import background, evidence, opening, scaling, shadows
+from vidmixlib.foreground import background, evidence, scaling
+from vidmixlib.foreground.absorption import Transfer, obvious_ghosts
+from vidmixlib.foreground.additions import look_ahead, shadows
+from vidmixlib.foreground.additions.lighting import Lighting
+from vidmixlib.foreground.additions.steadying import Steadier, to_frame
 from vidmixlib.foreground.background import COUNT, MEAN, VARIANCE, Background
-from vidmixlib.foreground.lighting import Lighting, to_planes
-from vidmixlib.foreground.palette import Palette
-from vidmixlib.foreground.steadying import Steadier, to_frame
-from vidmixlib.foreground.transfer import Transfer, obvious_ghosts
+from vidmixlib.foreground.object_colours import Palette
+from vidmixlib.video.colour import to_planes
 
 F = np.float32
 SHAPE = (9, 45)  # not a multiple of any vector's width
@@ -146,16 +148,18 @@ def test_visits_are_scored_as_a_plain_loop_does(rng):
         np.uint8
     )
     scores = np.zeros((4, 2, 19), F)
-    opening.score_visits(0, 2, frames.transpose(1, 0, 3, 2).copy(), 3, np.empty((3, 2, 19), F), scores)
+    look_ahead.score_visits(0, 2, frames.transpose(1, 0, 3, 2).copy(), 3, np.empty((3, 2, 19), F), scores)
     for candidate, y, x in np.ndindex(scores.shape):
         own, away, visits, stayed, shaded = frames[3 * candidate, y, x].astype(float), True, 0, 0, 0
         for seen in frames[:, y, x]:
             distance, ratio = abs(seen - own).sum(), seen[1] / (own[1] + 1)
             shaded += 0.4 < ratio < 0.8 and abs(seen - ratio * own)[::2].sum() < 12
-            if distance < opening.SAME:
+            if distance < look_ahead.SAME:
                 visits, stayed, away = visits + away, stayed + 1, False
-            away |= distance > opening.GONE
-        want = (visits + opening.STAY * stayed / 11) * (1 + opening.SHADED * min(shaded, 2 * stayed) / 11)
+            away |= distance > look_ahead.GONE
+        want = (visits + look_ahead.STAY * stayed / 11) * (
+            1 + look_ahead.SHADED * min(shaded, 2 * stayed) / 11
+        )
         assert scores[candidate, y, x] == pytest.approx(want, rel=1e-5)
 
 

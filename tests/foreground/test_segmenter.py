@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import vidmixlib as vm
-from vidmixlib.foreground import Tracker
+from vidmixlib.tracking import Tracker
 
 CAR = (60, 50, 36, 20)
 

@@ -11,12 +11,12 @@ from scipy.ndimage import uniform_filter
 from vidmixlib import samples
 from vidmixlib.alignment import fft
 from vidmixlib.alignment.poses import Pose
+from vidmixlib.frames.features import local_contrast, to_ycc
 from vidmixlib.scenes import matching
 from vidmixlib.scenes.canvas import Canvas
 from vidmixlib.scenes.evidence import naming_cost
 from vidmixlib.scenes.matching import Searchable, match
 from vidmixlib.scenes.refinement import refine
-from vidmixlib.shots.features import local_contrast, to_ycc
 
 
 @pytest.fixture(scope="module")

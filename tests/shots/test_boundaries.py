@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from vidmixlib import open_video
+from vidmixlib.frames.observations import Role, observe
+from vidmixlib.frames.sampling import glimpses
 from vidmixlib.shots import dissolves
 from vidmixlib.shots.boundaries import mark_shots
-from vidmixlib.shots.glimpses import glimpses
-from vidmixlib.shots.observations import Role, observe
 
 
 @pytest.fixture(params=[True, False], ids=["skimmed", "every frame"])

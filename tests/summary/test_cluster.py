@@ -9,7 +9,7 @@ from distributed import Client, LocalCluster, WorkerPlugin
 
 import vidmixlib as vm
 from vidmixlib.cli import main
-from vidmixlib.summary import pieces
+from vidmixlib.pipeline import pieces
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ import pytest
 
 import vidmixlib as vm
 from vidmixlib.cli import main
-from vidmixlib.summary import scheduling
+from vidmixlib.pipeline import scheduling
 
 
 @pytest.fixture

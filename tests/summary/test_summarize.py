@@ -8,8 +8,8 @@ from sklearn.metrics import adjusted_rand_score
 
 import vidmixlib as vm
 from vidmixlib.alignment.poses import Pose
+from vidmixlib.pipeline import pieces
 from vidmixlib.scenes.clusters import SCENE_EXTENT
-from vidmixlib.summary import pieces
 
 
 @pytest.fixture(scope="module")

@@ -18,8 +18,8 @@ import numpy as np
 import pytest
 from jupyter_client import BlockingKernelClient
 
+from tests.ideal import ideal_summary
 from vidmixlib.samples import home_video
-from vidmixlib.samples.ideal import ideal_summary
 from vidmixlib.view.browser import write_page
 
 MARKUP = '<img src=x onerror="window.injected=1"> & <!--<script> 100% #1?'

@@ -11,9 +11,9 @@ import av
 import numpy as np
 import pytest
 
+from tests.ideal import ideal_summary
 from vidmixlib.samples import home_video
-from vidmixlib.samples.ideal import ideal_summary
-from vidmixlib.summary import jpeg
+from vidmixlib.storage import jpeg
 from vidmixlib.view.browser import payload, write_page
 
 MID_PAN = 85  # a frame in fast motion, far from any stored preview

@@ -11,9 +11,9 @@ import pytest
 from PIL import ImageColor
 
 import vidmixlib as vm
+from tests.ideal import ideal_summary
 from vidmixlib.samples import home_video
-from vidmixlib.samples.ideal import ideal_summary
-from vidmixlib.summary import jpeg
+from vidmixlib.storage import jpeg
 from vidmixlib.view.colours import SCENE_COLOURS
 from vidmixlib.view.sheet import contact_sheet
 

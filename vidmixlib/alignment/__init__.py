@@ -1,1 +1,1 @@
-"""Planned FFTs, correlation over shifts, poses and warps."""
+"""Planned FFTs, poses, warps, the robust aligner, and how loops are compiled."""

@@ -1,10 +1,11 @@
 """Resampling stacks of planes under a zoom, turn and shift."""
 
 import numpy as np
-from numba import njit
+
+from vidmixlib.alignment.kernels import inline, kernel
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel
 def add_warped(target: np.ndarray, source: np.ndarray, scale: complex, shift: complex, weight: float) -> None:
     """Add `weight` times `source` (planes, h, w), read at `scale * z + shift`, to each pixel z of `target`.
 
@@ -26,13 +27,13 @@ def add_warped(target: np.ndarray, source: np.ndarray, scale: complex, shift: co
                     )
 
 
-@njit(inline="always")
+@inline
 def is_inside(planes: np.ndarray, point: complex) -> bool:
     """Whether `sample` can read `point`, allowing for rounding at the edges."""
     return -1e-3 < point.real < planes.shape[2] - 0.999 and -1e-3 < point.imag < planes.shape[1] - 0.999
 
 
-@njit(inline="always")
+@inline
 def sample(planes: np.ndarray, plane: int, point: complex) -> np.float32:
     """One plane's value between pixels. Unsigned indices spare numba its check for negative ones."""
     left, top = int(point.real), int(point.imag)

@@ -12,7 +12,7 @@ from vidmixlib.errors import InputError
 
 if TYPE_CHECKING:
     from vidmixlib.foreground import Segmenter
-    from vidmixlib.foreground.counting import LineCounter
+    from vidmixlib.tracking.counting import LineCounter
     from vidmixlib.video import Video
 
 _EXAMPLES = """examples:
@@ -70,8 +70,8 @@ def add_parser(subparsers: Any) -> None:
 
 def run(options: argparse.Namespace) -> None:
     """Write the results, all or none, and say what was found."""
-    from vidmixlib.foreground.counting import LineCounter
     from vidmixlib.storage import output_folder
+    from vidmixlib.tracking.counting import LineCounter
     from vidmixlib.video import open_video
 
     video = open_video(options.video, **video_options(options))
@@ -137,8 +137,8 @@ def _write_steps(
     """Write all that grows frame by frame. Returns the numbers of frames and of tracks."""
     import cv2
 
-    from vidmixlib.foreground import segment
-    from vidmixlib.foreground.tracks import CSV_HEADER
+    from vidmixlib.tracking import segment
+    from vidmixlib.tracking.tracks import CSV_HEADER
     from vidmixlib.video import VideoWriter
     from vidmixlib.view.overlay import overlay
 
@@ -184,7 +184,7 @@ def _write_counts(folder: Path, counters: list["LineCounter"]) -> None:
 def _write_plot(folder: Path, segmenter: "Segmenter", counters: list["LineCounter"]) -> None:
     from matplotlib.figure import Figure
 
-    from vidmixlib.foreground import Tracks
+    from vidmixlib.tracking import Tracks
     from vidmixlib.view.trajectories import plot_trajectories
 
     figure, tracks = Figure((10, 8)), Tracks.read(folder / "tracks.csv")

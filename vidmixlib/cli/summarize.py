@@ -52,10 +52,10 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    from vidmixlib.pipeline.store import PieceStore
+    from vidmixlib.pipeline.summarize import summarize
     from vidmixlib.storage import output_folder, user_path
     from vidmixlib.summary.exports import require_opentimelineio
-    from vidmixlib.summary.piece_store import PieceStore
-    from vidmixlib.summary.pipeline import summarize
 
     timelines = [f"timeline.{kind}" for kind in ("otio", "edl") if getattr(options, kind)]
     if timelines:
@@ -103,7 +103,7 @@ def _write(summary: "Summary", scratch: Path, out: Path) -> None:
 def _write_extras(
     summary: "Summary", scratch: Path, options: argparse.Namespace, timelines: list[str]
 ) -> None:
-    from vidmixlib.summary import jpeg
+    from vidmixlib.storage import jpeg
 
     for name in timelines:
         summary.write_timeline(scratch / name)

@@ -1,8 +1,15 @@
-"""Foreground masks and tracks from a fixed camera."""
+"""Foreground masks from a model of each pixel."""
+
+from importlib import import_module
+from typing import Any
 
 from vidmixlib.foreground.segmenter import Segmenter
-from vidmixlib.foreground.stream import Step, segment, track
-from vidmixlib.foreground.tracker import Tracker
-from vidmixlib.foreground.tracks import Sighting, Tracks
 
-__all__ = ["Segmenter", "Sighting", "Step", "Tracker", "Tracks", "segment", "track"]
+__all__ = ["Segmenter", "Tracker"]
+
+
+def __getattr__(name: str) -> Any:
+    """`Tracker` is offered beside `Segmenter`, whose masks it follows. It lives in `vidmixlib.tracking`."""
+    if name != "Tracker":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return import_module("vidmixlib.tracking").Tracker

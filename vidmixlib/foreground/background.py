@@ -9,7 +9,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from vidmixlib.foreground.kernels import F, greater, in_bands, inline, kernel, lesser, rough_log, span, square
+from vidmixlib.alignment.kernels import F, greater, in_bands, inline, kernel, lesser, rough_log, span, square
 from vidmixlib.mixtures.recursive import RecursiveMixture
 
 COMPONENTS = 3  # at most; a slot with a count of zero is empty

@@ -4,10 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vidmixlib.alignment.kernels import F, clip, greater, in_bands, inline, kernel, lesser, rough_log, span
+from vidmixlib.foreground.additions.shadows import (
+    CORE,
+    LEVELS,
+    NO_SHADOW,
+    darkening,
+    hue_error,
+    is_sunny,
+    level,
+)
 from vidmixlib.foreground.background import COMPONENTS, VARIANCE, row_density, row_doubt
-from vidmixlib.foreground.kernels import F, clip, greater, in_bands, inline, kernel, lesser, rough_log, span
-from vidmixlib.foreground.palette import cell
-from vidmixlib.foreground.shadows import CORE, LEVELS, NO_SHADOW, darkening, hue_error, is_sunny, level
+from vidmixlib.foreground.object_colours import cell
 
 EVEN, NAT = 128, 16  # log odds are kept as the byte EVEN + NAT * log odds
 PRIOR = F(-2.5)  # the log odds of foreground before a pixel is seen

@@ -7,16 +7,25 @@ from typing import Self
 import cv2
 import numpy as np
 
+from vidmixlib.foreground.absorption import Transfer, obvious_ghosts
+from vidmixlib.foreground.additions.clutter import Clutter
+from vidmixlib.foreground.additions.lighting import Lighting
+from vidmixlib.foreground.additions.look_ahead import most_revisited
+from vidmixlib.foreground.additions.shadows import Shadows, is_sunny
+from vidmixlib.foreground.additions.spatial import (
+    above,
+    discount_shadows,
+    likely,
+    occupied,
+    smooth,
+    solidify,
+    widened,
+)
+from vidmixlib.foreground.additions.steadying import Pose, Steadier, out_of_view, to_background
 from vidmixlib.foreground.background import BROADEN, Background
-from vidmixlib.foreground.clutter import Clutter
 from vidmixlib.foreground.evidence import EVEN, NAT, Evidence, weigh
-from vidmixlib.foreground.lighting import Lighting, to_planes
-from vidmixlib.foreground.opening import most_revisited
-from vidmixlib.foreground.palette import Palette
-from vidmixlib.foreground.shadows import Shadows, is_sunny
-from vidmixlib.foreground.spatial import above, discount_shadows, likely, occupied, smooth, solidify, widened
-from vidmixlib.foreground.steadying import Pose, Steadier, out_of_view, to_background
-from vidmixlib.foreground.transfer import Transfer, obvious_ghosts
+from vidmixlib.foreground.object_colours import Palette
+from vidmixlib.video.colour import to_planes
 
 ADDITIONS = ("smoothing", "shadows", "ghosts", "lighting", "steadying", "clutter")  # to the slides' model
 _MEMORY = 20.0  # seconds in which the background forgets by a factor of e

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from vidmixlib.foreground.kernels import F, inline, kernel
+from vidmixlib.alignment.kernels import F, inline, kernel
 
 MAX_PIXELS = 250_000
 _HALVED_ABOVE = 40_000  # pixels. Video keeps colour at half size anyway, and averaging lowers the noise.

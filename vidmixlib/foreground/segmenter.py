@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike
 
 from vidmixlib.errors import InputError
 from vidmixlib.foreground import saving, scaling
+from vidmixlib.foreground.additions.spatial import likely
+from vidmixlib.foreground.additions.steadying import to_frame
 from vidmixlib.foreground.evidence import EVEN, NAT
 from vidmixlib.foreground.model import ADDITIONS, Model
-from vidmixlib.foreground.spatial import likely
-from vidmixlib.foreground.steadying import to_frame
 from vidmixlib.mixtures.recursive import RecursiveMixture
 from vidmixlib.storage import PathLike, load_arrays, save_arrays
 

@@ -1,5 +1,6 @@
 """Gaussian mixtures: divergences, reduction and recursive estimation. Nothing here knows of video."""
 
+from vidmixlib.mixtures import recursive
 from vidmixlib.mixtures.bounds import Bounds, kl_bounds
 from vidmixlib.mixtures.divergence import Estimate, kl_divergence, kl_monte_carlo
 from vidmixlib.mixtures.mixture import Mixture
@@ -14,5 +15,6 @@ __all__ = [
     "kl_bounds",
     "kl_divergence",
     "kl_monte_carlo",
+    "recursive",
     "reduce_mixture",
 ]

@@ -16,7 +16,7 @@ from vidmixlib.video import Frame, Video, VideoWriter
 from vidmixlib.video.base import resized
 
 if TYPE_CHECKING:
-    from vidmixlib.foreground import Tracks
+    from vidmixlib.tracking import Tracks
 
 _WIDTH, _HEIGHT, _FPS = 480, 320, 25
 _ROAD, _LANE = 30, 13  # pixels from the centre line to the kerb, and to the middle of a lane
@@ -89,7 +89,7 @@ class Junction(Video):
 
     def tracks(self) -> "Tracks":
         """The true box, cut to the picture, of each vehicle that is at least a quarter inside it."""
-        from vidmixlib.foreground import Sighting, Tracks
+        from vidmixlib.tracking import Sighting, Tracks
 
         sightings = []
         for index, vehicles in enumerate(self._traffic):

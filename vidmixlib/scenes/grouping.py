@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from vidmixlib.frames.descriptors import standardise
 from vidmixlib.labels import groups
 from vidmixlib.scenes.clusters import Level
-from vidmixlib.shots.descriptors import standardise
 
 _BLOCK = 512  # rows of the likeness matrix held at once
 

@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numba import njit
 
 from vidmixlib.alignment import fft
+from vidmixlib.alignment.kernels import kernel
 from vidmixlib.alignment.poses import Pose, centre
 from vidmixlib.alignment.warps import add_warped
+from vidmixlib.frames.features import blur
 from vidmixlib.scenes.canvas import Canvas
 from vidmixlib.scenes.evidence import saved_nats
 from vidmixlib.scenes.refinement import refine
-from vidmixlib.shots.features import blur
 
 # A picture is only ever shrunk onto the other, which then takes its turn. Enlarging would invent detail.
 _TURNS = [Pose.of(zoom=zoom, angle=angle) for zoom in (1, 1.15, 1.32, 1.52, 1.75) for angle in (0, -7, 7)]
@@ -107,7 +107,7 @@ def settle(first: Canvas, second: Canvas, proposals: list[Proposal]) -> Match:
     return best
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel
 def _products(still: np.ndarray, moving: np.ndarray) -> np.ndarray:
     """For each turn, the spectrum of the correlation summed over channels."""
     turns, channels = moving.shape[:2]
@@ -120,7 +120,7 @@ def _products(still: np.ndarray, moving: np.ndarray) -> np.ndarray:
     return result
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _turned(
     planes: np.ndarray, scales: np.ndarray, shifts: np.ndarray, gain: float, grid: tuple[int, int]
 ) -> np.ndarray:
@@ -130,7 +130,7 @@ def _turned(
     return images
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def _flatten(spectra: np.ndarray) -> np.ndarray:
     """Whiten (turns, channels, rows, columns) in place, so that one long edge cannot win."""
     turns, channels, rows, columns = spectra.shape

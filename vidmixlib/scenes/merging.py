@@ -13,13 +13,13 @@ from typing import NamedTuple
 import numpy as np
 
 from vidmixlib.alignment.poses import Pose
+from vidmixlib.frames.descriptors import standardise
 from vidmixlib.labels import groups
 from vidmixlib.scenes.clusters import SCENE_EXTENT, Clustering, Extent
 from vidmixlib.scenes.evidence import correlation
 from vidmixlib.scenes.matching import Proposal, Searchable, search, settle
 from vidmixlib.scenes.shortlist import Pair, most_alike, most_alike_between
 from vidmixlib.scenes.views import Link, Packed
-from vidmixlib.shots.descriptors import standardise
 from vidmixlib.threads import threaded_map
 
 _NEIGHBOURHOOD = Extent(2.0, 1.4, 1.7)

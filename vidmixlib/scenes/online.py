@@ -7,6 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from vidmixlib.alignment.poses import Pose
+from vidmixlib.frames.descriptors import LENGTH
+from vidmixlib.frames.features import raw_pixels
+from vidmixlib.frames.observations import Observation, Role
 from vidmixlib.scenes.canvas import Canvas
 from vidmixlib.scenes.evidence import naming_cost, saved_nats
 from vidmixlib.scenes.inference import score_shifts
@@ -23,9 +26,6 @@ from vidmixlib.scenes.views import (
     Packed,
     View,
 )
-from vidmixlib.shots.descriptors import LENGTH
-from vidmixlib.shots.features import raw_pixels
-from vidmixlib.shots.observations import Observation, Role
 
 _REACH, _ZOOM_REACH = 0.32, 0.15  # how far a view's frames may stray from its first: in frames, and log zoom
 _SHORTEST_STAY = 6  # frames; without it, water or a crowd would start a view on every frame

@@ -7,8 +7,8 @@ canvas, such as one on a passer-by, pulls little.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from vidmixlib.alignment.kernels import kernel
 from vidmixlib.alignment.poses import Pose
 from vidmixlib.alignment.warps import is_inside, sample
 from vidmixlib.scenes.canvas import PRIOR_FRAMES, VARIANCE_FLOOR, Canvas
@@ -39,7 +39,7 @@ def refine(canvas: Canvas, patch: Canvas, pose: Pose, iterations: int = 8) -> Fi
     return Fit(Pose(scale, shift + canvas.origin - scale * patch.middle), score, overlap)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def _refine(
     canvas: np.ndarray, patch: np.ndarray, scale: complex, shift: complex, iterations: int
 ) -> tuple[complex, complex, float, float]:
@@ -62,7 +62,7 @@ def _refine(
     return scale, shift, score / (total * values.shape[1]), seen / total
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def _landmarks(patch: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A chequerboard of seen pixels: (n, 2) row and column, (n,) weight, (n, channels, 3) mean and slopes."""
     planes, height, width = patch.shape
@@ -87,7 +87,7 @@ def _landmarks(patch: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return pixels[:found], weights[:found], values[:found]
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def _compare(
     canvas: np.ndarray,
     pixels: np.ndarray,
@@ -127,7 +127,7 @@ def _compare(
     return score, seen
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def _step(tiles: np.ndarray, middle: complex, radius: float) -> tuple[complex, complex]:
     """The weighted least-squares stretch (in pixels at `radius` from the middle) and move."""
     normal, gradient = np.zeros((4, 4)), np.zeros(4)
@@ -153,7 +153,7 @@ def _step(tiles: np.ndarray, middle: complex, radius: float) -> tuple[complex, c
     return complex(step[0], step[1]), complex(step[2], step[3])
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _solve(lower: np.ndarray, right: np.ndarray, damping: float) -> np.ndarray:
     """Solve a small symmetric system given by its lower triangle, in place, without loading LAPACK."""
     size = len(right)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from vidmixlib.errors import InputError
-from vidmixlib.shots.features import FeatureKind
+from vidmixlib.frames.features import FeatureKind
 
 
 @dataclass(frozen=True)

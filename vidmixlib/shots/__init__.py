@@ -1,1 +1,1 @@
-"""From decoded frames to small, exposure-proof images, with cuts, dissolves, flashes and swipes marked."""
+"""Where the camera's run is broken: cuts, gradual transitions and swipes."""

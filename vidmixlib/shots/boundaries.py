@@ -10,8 +10,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from vidmixlib.frames.observations import WHIP_SPEED, Observation, Role, compare, relative_steps
 from vidmixlib.shots.dissolves import find_dissolves
-from vidmixlib.shots.observations import WHIP_SPEED, Observation, Role, compare, relative_steps
 
 _BLOCK = 256  # frames settled at a time
 CONTEXT_SECONDS = 4.0

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from vidmixlib.shots.features import local_contrast
-from vidmixlib.shots.observations import WHIP_SPEED, Observation, Role, compare, relative_steps
+from vidmixlib.frames.features import local_contrast
+from vidmixlib.frames.observations import WHIP_SPEED, Observation, Role, compare, relative_steps
 
 _REACHES = (2, 3, 4, 6, 9, 13, 19, 28, 40, 58)  # frames either side of the middle
 _LONGEST_REACH_SECONDS = 1.7

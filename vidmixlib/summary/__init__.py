@@ -1,4 +1,4 @@
-"""From videos to a `Summary`: running the scene model, painting panoramas, saving and exporting."""
+"""The result of `summarize`, its saving and its exports."""
 
 from vidmixlib.summary.result import Scene, Summary
 from vidmixlib.summary.saving import load

@@ -14,7 +14,6 @@ FRAME = np.dtype(
     ]
 )
 POSE = ["x", "y", "zoom", "angle"]
-BACKDROP = (32, 32, 32)  # where no frame reaches
 
 
 class Recording(NamedTuple):
@@ -26,14 +25,6 @@ class Recording(NamedTuple):
     fps: float  # nominal
     losses: tuple[str, ...] = ()  # what could not be read
     crop: tuple[int, int, int, int] | None = None  # x, y, width and height of the part that was read
-
-
-class Panorama(NamedTuple):
-    """A scene's picture. It spans `width` by `height` source pixels, whatever its own resolution."""
-
-    jpeg: bytes
-    width: float
-    height: float
 
 
 class Preview(NamedTuple):

@@ -9,10 +9,10 @@ import numpy as np
 
 from vidmixlib.errors import InputError
 from vidmixlib.labels import groups
+from vidmixlib.panoramas.layout import Panorama, Part, compose, extent, side_by_side
 from vidmixlib.storage import PathLike
 from vidmixlib.summary import exports
-from vidmixlib.summary.layout import Part, compose, extent, side_by_side
-from vidmixlib.summary.records import POSE, Panorama, Preview, Recording, outlines
+from vidmixlib.summary.records import POSE, Preview, Recording, outlines
 
 
 @dataclass(frozen=True, eq=False, repr=False)

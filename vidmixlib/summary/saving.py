@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from vidmixlib.errors import InputError
+from vidmixlib.panoramas.layout import Panorama
 from vidmixlib.storage import PathLike, load_arrays, save_arrays, user_path
-from vidmixlib.summary.records import FRAME, POSE, Panorama, Preview, Recording
+from vidmixlib.summary.records import FRAME, POSE, Preview, Recording
 from vidmixlib.summary.result import Summary
 
 _KIND, _VERSION = "summary", 1

@@ -6,8 +6,8 @@ from typing import cast
 import av
 import numpy as np
 from av.video.reformatter import ColorRange
-from numba import njit
 
+from vidmixlib.alignment.kernels import kernel
 from vidmixlib.video.base import Size
 
 Window = tuple[float, float, float, float]  # left, top, right, bottom, as fractions of a frame
@@ -16,8 +16,6 @@ _PLANAR_YUV = re.compile(r"yuvj?4[0-4]{2}p(\d+le)?")
 # The shares of red and blue in luma, by H.273 matrix code. Like FFmpeg, read untagged video (2) as BT.601.
 _LUMA_SHARES = {1: (0.2126, 0.0722), 9: (0.2627, 0.0593), **dict.fromkeys((2, 5, 6), (0.299, 0.114))}
 _ROW_WEIGHT = 256  # the whole-number weights of the rows under one output pixel add up to this
-
-_kernel = njit(cache=True, nogil=True, error_model="numpy")
 
 
 class Shrinker:
@@ -60,7 +58,7 @@ def _yuv_to_rgb(red: float, blue: float, bits: int, full_range: bool) -> np.ndar
     return np.column_stack([gains / spans, -(gains / spans) @ zeros])
 
 
-@_kernel
+@kernel
 def _average(plane: np.ndarray, box: np.ndarray, sums: np.ndarray, out: np.ndarray) -> None:
     """Fill `out` (h, w) with the means of equal cells of `box`: left, top, right and bottom in `plane`."""
     height, width = out.shape
@@ -95,7 +93,7 @@ def _average(plane: np.ndarray, box: np.ndarray, sums: np.ndarray, out: np.ndarr
             out[y, x] = (at_edges[x + 1] - at_edges[x]) * scale
 
 
-@_kernel
+@kernel
 def _shrink(
     luma: np.ndarray,
     blue: np.ndarray,

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
-from vidmixlib.foreground.counting import LineCounter
-from vidmixlib.foreground.stream import Step
+from vidmixlib.tracking.counting import LineCounter
+from vidmixlib.tracking.stream import Step
 
 # Light enough to stand out on a road, and to carry black text.
 _COLOURS = ((86, 180, 233), (230, 159, 0), (0, 200, 145), (240, 228, 66), (224, 140, 190), (255, 120, 60))

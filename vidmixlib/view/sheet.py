@@ -7,8 +7,9 @@ import matplotlib as mpl
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw, ImageFont, ImageOps
 
-from vidmixlib.summary import Scene, Summary, jpeg
-from vidmixlib.summary.records import BACKDROP
+from vidmixlib.panoramas.layout import BACKDROP
+from vidmixlib.storage import jpeg
+from vidmixlib.summary import Scene, Summary
 from vidmixlib.threads import threaded_map
 from vidmixlib.view.colours import SCENE_COLOURS
 

@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from vidmixlib.foreground.counting import Line
-from vidmixlib.foreground.tracks import Tracks
+from vidmixlib.tracking.counting import Line
+from vidmixlib.tracking.tracks import Tracks
 from vidmixlib.view.overlay import track_colour
 
 

@@ -10,7 +10,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from vidmixlib.summary import Summary, jpeg
+from vidmixlib.storage import jpeg
+from vidmixlib.summary import Summary
 from vidmixlib.summary.records import POSE, Preview
 from vidmixlib.summary.saving import pack
 from vidmixlib.threads import threaded_map

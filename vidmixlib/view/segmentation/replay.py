@@ -6,8 +6,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from vidmixlib.foreground import Step
-from vidmixlib.summary import jpeg
+from vidmixlib.storage import jpeg
+from vidmixlib.tracking import Step
 from vidmixlib.video.base import resized
 from vidmixlib.view.overlay import overlay, track_colour
 

@@ -11,8 +11,8 @@ import numpy as np
 import traitlets
 
 from vidmixlib.errors import InputError
-from vidmixlib.foreground import Step, segment
-from vidmixlib.summary import jpeg
+from vidmixlib.storage import jpeg
+from vidmixlib.tracking import Step, segment
 from vidmixlib.video import Source
 from vidmixlib.view.browser.page import STYLE
 from vidmixlib.view.segmentation.replay import LAYERS, PixelHistory, pixel_history, snapshots

@@ -1,0 +1,1 @@
+"""What real footage needs beyond the five steps of the per-pixel model."""

@@ -1,0 +1,1 @@
+"""Choosing, laying out and painting the pictures of scenes."""

@@ -1,0 +1,1 @@
+"""`summarize`: pieces of video, their store and scheduling, and their assembly into a `Summary`."""

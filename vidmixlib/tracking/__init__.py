@@ -1,0 +1,7 @@
+"""From masks to boxes, tracks and counts."""
+
+from vidmixlib.tracking.stream import Step, segment, track
+from vidmixlib.tracking.tracker import Tracker
+from vidmixlib.tracking.tracks import Sighting, Tracks
+
+__all__ = ["Sighting", "Step", "Tracker", "Tracks", "segment", "track"]
