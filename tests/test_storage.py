@@ -5,16 +5,24 @@ import os
 import signal
 import subprocess
 import sys
-import tempfile
 import tracemalloc
 import zipfile
+import zlib
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from vidmixlib import InputError
-from vidmixlib.storage import arrays, atomic_path, file_digest, load_arrays, output_folder, save_arrays
+from vidmixlib.storage import (
+    arrays,
+    atomic_path,
+    file_digest,
+    fingerprint,
+    load_arrays,
+    output_folder,
+    save_arrays,
+)
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals, limits or links")
 
@@ -25,8 +33,8 @@ def contents(folder):
     return {file.relative_to(folder).as_posix(): file.read_text() for file in files}
 
 
-def run(folder, files, job="job"):
-    with output_folder(folder, job) as scratch:
+def run(folder, files, job="job", **options):
+    with output_folder(folder, job, **options) as scratch:
         for name, text in files.items():
             (scratch / name).parent.mkdir(exist_ok=True)
             (scratch / name).write_text(text)
@@ -155,10 +163,11 @@ def test_impossible_targets_are_named(tmp_path):
 
 
 def test_an_unwritable_folder_is_named_before_the_work(tmp_path, monkeypatch):
-    def denied(*_):  # permissions do not stop root, as which tests often run
-        raise PermissionError(errno.EACCES, "Permission denied", "scratch")
+    def denied(path, **_):  # permissions do not stop root, as which tests often run
+        if not path.exists():
+            raise PermissionError(errno.EACCES, "Permission denied", str(path))
 
-    monkeypatch.setattr(tempfile, "mkdtemp", denied)
+    monkeypatch.setattr(Path, "mkdir", denied)
     with pytest.raises(PermissionError) as caught, output_folder(tmp_path, "job"):
         pytest.fail("the work began")
     assert caught.value.filename == str(tmp_path)
@@ -245,3 +254,78 @@ def test_a_running_job_keeps_its_scratch_folder(tmp_path):
         (scratch / "a").write_text("1")
         run(tmp_path, {"b": "2"})
     assert contents(tmp_path) == {"a": "1", "b": "2"}
+
+
+def test_a_second_run_of_a_job_is_refused_until_the_first_has_ended(tmp_path):
+    with output_folder(tmp_path, "job") as scratch:
+        (scratch / "a").write_text("1")
+        with pytest.raises(InputError, match="another run"):
+            run(tmp_path, {"b": "2"})
+    assert contents(tmp_path) == {"a": "1"}
+    run(tmp_path, {"b": "2"})
+    assert contents(tmp_path) == {"b": "2"}
+
+
+def test_a_run_neither_removes_nor_replaces_its_inputs(tmp_path, monkeypatch):
+    run(tmp_path, old := {"a": "1", "model": "1", "masks/1": "1"})
+    monkeypatch.chdir(tmp_path)
+    inputs = ["model", tmp_path / "masks", tmp_path, "gone"]
+    run(tmp_path, {"a": "2"}, inputs=inputs)
+    for name in ("model", "masks/*"):
+        with pytest.raises(InputError, match="its own input"), output_folder(".", "job", [name], inputs):
+            pytest.fail("the work began")
+    with pytest.raises(InputError, match="its own input"):
+        run(tmp_path, {"a": "3", "model": "3"}, inputs=inputs)
+    assert contents(tmp_path) == old | {"a": "2"}
+    run(tmp_path, {"model": "4"})  # it is still known to be ours
+    assert contents(tmp_path) == {"model": "4"}
+
+
+def test_an_edited_file_is_noticed_before_the_work(tmp_path):
+    run(tmp_path, {"masks/1.png": "1", "masks/2.png": "1"})
+    (tmp_path / "masks/2.png").write_text("mine")
+    with pytest.raises(InputError, match="2.png.*changed"), output_folder(tmp_path, "job", ["masks/*.png"]):
+        pytest.fail("the work began")
+
+
+@pytest.mark.parametrize("links", [True, False])
+@pytest.mark.parametrize("held", ["b", "stale"])
+def test_a_file_that_is_held_open_leaves_all_the_old_results(tmp_path, monkeypatch, held, links):
+    def refuse(method):
+        def call(*paths):
+            if tmp_path / held in paths or method.__name__ == "hardlink_to":
+                raise PermissionError(errno.EACCES, "Access is denied")
+            return method(*paths)
+
+        monkeypatch.setattr(Path, method.__name__, call)
+
+    run(tmp_path, old := {"a": "1", "b": "1", "c": "1", "older": "1", "stale": "1"})
+    for method in [Path.replace, Path.unlink] + [Path.hardlink_to] * (not links):
+        refuse(method)
+    with pytest.raises(PermissionError, match=f"close any program.*{held}"):
+        run(tmp_path, {"a": "2", "added": "2", "b": "2", "c": "2"})
+    assert contents(tmp_path) == old
+    refuse(Path.rename)
+    with pytest.raises(PermissionError, match=held), output_folder(tmp_path, "job", [held]):
+        pytest.fail("the work began")
+
+
+@posix
+def test_results_are_made_under_ordinary_permissions(tmp_path):
+    """On Windows a file keeps those of the folder that it was made in."""
+    (plain := tmp_path / "plain").mkdir()
+    with output_folder(tmp_path, "job") as scratch:
+        assert scratch.stat().st_mode == scratch.parent.stat().st_mode == plain.stat().st_mode
+
+
+def test_another_full_disk_is_not_blamed_on_the_output_folder(tmp_path):
+    with pytest.raises(OSError) as caught, output_folder(tmp_path, "job"):
+        raise OSError(errno.ENOSPC, "No space left on device", "/elsewhere")
+    assert caught.value.filename == "/elsewhere"
+
+
+@pytest.mark.parametrize("length", [0, 9, 65_536, 65_550, 3_000_001])
+def test_a_fingerprint_follows_its_definition(tmp_path, length):
+    (tmp_path / "a").write_bytes(data := np.random.default_rng(0).bytes(length))
+    blocks = b"".join(data[block * max(length - 65_536, 0) // 15 :][:65_536] for block in range(16))
+    assert fingerprint(tmp_path / "a") == f"{length}-{zlib.crc32(blocks):08x}"

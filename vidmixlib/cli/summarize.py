@@ -12,7 +12,8 @@ from vidmixlib.errors import InputError, missing_extra
 if TYPE_CHECKING:
     from vidmixlib.summary import Summary
 
-_FILES = ("frames.csv", "scenes.csv", "shots.csv", "summary.npz", "index.html")
+_FILES = ("frames.csv", "scenes.csv", "shots.csv", "summary.npz", "index.html", "panoramas/scene_*.jpg")
+_FOLDERS = {"key_frames": "key_frames/shot_*.jpg", "clips": "clips/scene_*.mp4"}
 _EXAMPLES = """examples:
   vidmix summarize holiday.mp4 --out holiday
   vidmix summarize tapes/*.avi --out archive
@@ -62,9 +63,10 @@ def run(options: argparse.Namespace) -> int:
         require_opentimelineio(options.edl)  # before the long work, not after it
     out = user_path(options.out)
     store = PieceStore(out / ".vidmix_pieces")
+    names = [*_FILES, *timelines, *(pattern for flag, pattern in _FOLDERS.items() if getattr(options, flag))]
     with (
         _client(options.scheduler) as client,
-        output_folder(out, "summarize", (*_FILES, *timelines)) as scratch,
+        output_folder(out, "summarize", names, inputs=options.videos) as scratch,
     ):
         summary = summarize(
             options.videos,

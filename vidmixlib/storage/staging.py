@@ -2,11 +2,11 @@
 
 import errno
 import os
+import secrets
 import shutil
 import sys
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -36,6 +36,9 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
         raise InputError(f"{target}: not a regular file, so it cannot be replaced")
     real = target.resolve()
     with scratch_folder(real.parent, target) as scratch:
+        if real.exists():
+            with suppress(OSError):
+                scratch.chmod(0o700)  # what it replaces may be private
         staged = scratch / target.name
         yield staged
         with staged.open("r+b") as file:
@@ -46,38 +49,53 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
 
 
 @contextmanager
-def scratch_folder(parent: Path, target: Path) -> Iterator[Path]:
+def scratch_folder(parent: Path, target: Path, job: str = "") -> Iterator[Path]:
     """An empty folder below `parent` that goes when the block ends or, after a kill, at the next use.
 
     A full disk or a folder that cannot be written is reported against `target`, the name the user knows.
+    Only one block at a time can have a folder there for a named `job`.
     """
-    _remove_abandoned(parent)
-    ready = False
+    # Not mkdtemp: on Windows its owner-only permissions would follow the files out of the folder.
+    scratch = parent.absolute() / f"{_PREFIX}{job}-{secrets.token_hex(6)}"
+    with writing_to(target, scratch), ExitStack() as stack:
+        stack.callback(shutil.rmtree, scratch, ignore_errors=True)
+        scratch.mkdir()
+        lock = stack.enter_context((scratch / _LOCK).open("wb", buffering=0))
+        with suppress(OSError):  # on a disk without locks it stays unmarked, and is never swept
+            _hold(lock)
+            lock.write(b"1")
+        others = [path.parent for path in parent.glob(f"{_PREFIX}*/{_LOCK}")]
+        in_use = [other.name for other in others if other.name != scratch.name and not _sweep(other)]
+        if job and any(name.startswith(f"{_PREFIX}{job}-") for name in in_use):
+            raise InputError(f"{target}: another run is writing there; wait for it or choose another folder")
+        (scratch / "files").mkdir()
+        yield scratch / "files"
+
+
+@contextmanager
+def writing_to(target: PathLike, scratch: Path | None = None) -> Iterator[None]:
+    """Name `target` in errors that name no file although a disk is full, or that name a file in `scratch`."""
     try:
-        with (
-            tempfile.TemporaryDirectory(dir=parent, prefix=_PREFIX, ignore_cleanup_errors=True) as scratch,
-            Path(scratch, _LOCK).open("wb", buffering=0) as lock,
-        ):
-            with suppress(OSError):  # on a disk without locks it stays unmarked, and is never swept
-                _hold(lock)
-                lock.write(b"1")
-            Path(scratch, "files").mkdir()
-            ready = True
-            yield Path(scratch, "files").absolute()
+        yield
     except OSError as error:
-        if error.errno is None or (ready and error.errno not in _WRITE_FAILURES):
-            raise
-        raise OSError(error.errno, os.strerror(error.errno), str(target)) from error
+        unnamed = error.filename is None and error.errno in _WRITE_FAILURES
+        if error.errno and (unnamed or (scratch and scratch.name in str(error.filename))):
+            raise OSError(error.errno, os.strerror(error.errno), os.fspath(target)) from error
+        raise
 
 
-def _remove_abandoned(parent: Path) -> None:
-    for path in parent.glob(f"{_PREFIX}*/{_LOCK}"):
-        with suppress(OSError):
-            with path.open("r+b") as lock:
+def _sweep(scratch: Path) -> bool:
+    """Remove a scratch folder whose owner has died. False if its owner still holds it."""
+    with suppress(OSError):
+        with (scratch / _LOCK).open("r+b") as lock:
+            try:
                 _hold(lock)
-                marked = lock.read(1)  # an unmarked folder's owner may be about to lock it
-            if marked:
-                shutil.rmtree(path.parent)
+            except (BlockingIOError, PermissionError):
+                return False
+            marked = lock.read(1)  # an unmarked folder's owner may be about to lock it
+        if marked:
+            shutil.rmtree(scratch)
+    return True
 
 
 def _hold(file: BinaryIO) -> None:
