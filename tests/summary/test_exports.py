@@ -13,8 +13,9 @@ from pytest import approx
 
 from vidmixlib import InputError, Summary, open_video, samples
 from vidmixlib.cli import main
+from vidmixlib.pipeline.summarize import _join_short_shots
 from vidmixlib.summary import timecodes
-from vidmixlib.summary.records import FRAME, Recording
+from vidmixlib.summary.records import FRAME, TRANSITION, Recording
 from vidmixlib.video import VideoWriter
 
 FILM, NTSC = 24000 / 1001, 30000 / 1001
@@ -159,3 +160,16 @@ def test_the_command_writes_them_and_a_rerun_removes_them(tmp_path):
     assert edit.duration().value == 55
     assert main(command) == 0
     assert not {"clips", "key_frames", "timeline.otio"} & {path.name for path in tmp_path.iterdir()}
+
+
+def test_the_shot_list_says_how_each_shot_begins():
+    summary = summary_of(paths=("", ""), first=100)
+    summary.transitions = np.array([(10, 0, 8, 13), (34, 1, 31, 40), (62, 2, 62, 63)], TRANSITION)
+    table = {name: column.tolist() for name, column in summary.shot_table().items()}
+    assert table["transition"] == ["start", "dissolve", "cut", "fade", "start", "cut", "wipe", "cut"]
+    assert table["transition_start_frame"] == [100, 108, 122, 131, 100, 110, 122, 134]
+    assert table["transition_end_frame"] == [100, 113, 122, 140, 100, 110, 123, 134]
+    for edge in ("start", "end"):
+        assert table[f"transition_{edge}_time"] == approx(np.divide(table[f"transition_{edge}_frame"], 25))
+    _join_short_shots(summary, 0.45)
+    assert summary.shot_table()["transition"].tolist() == ["start", "cut", "fade", "start", "wipe", "cut"]

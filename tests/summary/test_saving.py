@@ -3,12 +3,15 @@ import pytest
 
 import vidmixlib as vm
 from vidmixlib.storage import load_arrays, save_arrays
+from vidmixlib.summary.records import TRANSITION
 
 
 @pytest.fixture(scope="module")
 def summary(film):
     shots = [film("temple", 30, x=(-50, 50)), film("lab", 10), 0 * film("lab", 5), film("temple", 10)]
-    return vm.summarize(np.concatenate(shots))
+    summary = vm.summarize(np.concatenate(shots))
+    summary.transitions = np.array([(30, 2, 28, 33)], TRANSITION)
+    return summary
 
 
 def use(summary):
@@ -33,14 +36,14 @@ def test_a_summary_comes_back_whole_with_its_names(summary, tmp_path):
 
 def test_a_newer_format_is_refused_by_name(summary, tmp_path):
     summary.save(path := tmp_path / "s.npz")
-    save_arrays(path, "summary", 2, load_arrays(path, "summary", 1))
+    save_arrays(path, "summary", 3, load_arrays(path, "summary", 2))
     with pytest.raises(vm.InputError, match="newer"):
         vm.load(path)
 
 
 def test_mangled_arrays_are_refused_or_usable(summary, tmp_path):
     summary.save(path := tmp_path / "s.npz")
-    good, rng, refused = load_arrays(path, "summary", 1), np.random.default_rng(0), 0
+    good, rng, refused = load_arrays(path, "summary", 2), np.random.default_rng(0), 0
     for trial in range(250):
         name = list(good)[trial % len(good)]
         array = good[name].copy()
@@ -55,7 +58,7 @@ def test_mangled_arrays_are_refused_or_usable(summary, tmp_path):
                 array.reshape(-1).view(np.uint8)[rng.integers(array.nbytes, size=2)] = rng.integers(
                     256, size=2
                 )
-        save_arrays(path, "summary", 1, good | {name: array}, compress=False)
+        save_arrays(path, "summary", 2, good | {name: array}, compress=False)
         try:
             use(vm.load(path))
         except vm.InputError as error:

@@ -74,7 +74,7 @@ def summarize(
         summary = assemble(readings, settings)
     summary.failures = [str(error) for error in failures]
     if min_shot_length:
-        _join_short_shots(summary.frames, min_shot_length)
+        _join_short_shots(summary, min_shot_length)
     return summary
 
 
@@ -120,13 +120,12 @@ def _reading(video: Video, name: str, results: list[Shelved | InputError]) -> Re
             pieces.append(result)
     if not pieces:
         raise InputError(f"{video.path or video.name}: no frame lies between the start and end given")
-    path = str(video.path or "")
-    recording = Recording(name, path, video.size, video.fps, tuple(losses), getattr(video, "crop", None))
-    return Reading(recording, video.first_frame, pieces)
+    return Reading(Recording.of(video, name, tuple(losses)), video.first_frame, pieces)
 
 
-def _join_short_shots(frames: np.ndarray, shortest: float) -> None:
-    """Renumber the shots in place, dropping each cut that follows the last one kept too closely."""
+def _join_short_shots(summary: Summary, shortest: float) -> None:
+    """Renumber the shots in place, dropping each transition that follows the last one kept too closely."""
+    frames = summary.frames
     starts = np.diff(frames["shot"], prepend=-1) > 0
     kept = None
     for row in np.flatnonzero(starts):
@@ -139,3 +138,5 @@ def _join_short_shots(frames: np.ndarray, shortest: float) -> None:
         else:
             kept = frames[row]
     frames["shot"] = np.cumsum(starts) - 1
+    if summary.transitions is not None:
+        summary.transitions = summary.transitions[starts[summary.transitions["row"]]]

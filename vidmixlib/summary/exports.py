@@ -11,11 +11,12 @@ import numpy as np
 from vidmixlib.errors import InputError, missing_extra
 from vidmixlib.storage import PathLike, atomic_path, user_path
 from vidmixlib.summary import timecodes
-from vidmixlib.summary.records import Recording
+from vidmixlib.summary.records import TRANSITION_KINDS, Recording
+from vidmixlib.summary.sources import clips, open_source, span
 
 if TYPE_CHECKING:
     from vidmixlib.summary.result import Scene, Summary
-    from vidmixlib.video import Clip, Size, Video
+    from vidmixlib.video import Size
 
 _WORTH_SEEKING = 10.0  # seconds; key frames closer than this are reached by decoding on
 
@@ -35,7 +36,7 @@ def shot_table(summary: "Summary", level: int | None = None) -> dict[str, np.nda
     frames, labels, shots = summary.frames, summary.labels(level), _shots(summary)
     keys = _key_rows(summary)
     first, last = frames[[shot[0] for shot in shots]], frames[[shot[-1] for shot in shots]]
-    starts, ends = np.transpose([_span(summary, shot) for shot in shots])
+    starts, ends = np.transpose([span(summary, shot) for shot in shots])
     rates = [timecodes.editing_rate(summary.videos[video].fps) for video in first["video"]]
     columns = {
         "video": np.array([summary.videos[video].name for video in first["video"]], object),
@@ -51,7 +52,27 @@ def shot_table(summary: "Summary", level: int | None = None) -> dict[str, np.nda
         codes = [timecodes.smpte(round(time * rate), rate) for time, rate in zip(times, rates, strict=True)]
         columns[f"{name}_timecode"] = np.array([timecodes.clock(time) for time in times], object)
         columns[f"{name}_smpte"] = np.array(codes, object)
-    return columns | {"key_frame": frames["frame"][keys], "key_time": frames["time"][keys]}
+    columns |= {"key_frame": frames["frame"][keys], "key_time": frames["time"][keys]}
+    return columns | _transition_columns(summary, shots)
+
+
+def _transition_columns(summary: "Summary", shots: list[range]) -> dict[str, np.ndarray]:
+    """How each shot begins, and the span of its mixed frames. A start or a cut has an empty one."""
+    frames, starts = summary.frames, np.array([shot.start for shot in shots])
+    opens_video = np.diff(frames["video"], prepend=-1)[starts] > 0
+    kinds = np.where(opens_video, "start", "" if summary.transitions is None else "cut").astype(object)
+    numbers, times = (np.tile(frames[name][starts], (2, 1)) for name in ("frame", "time"))  # (2, shots)
+    if summary.transitions is None:
+        numbers, times = np.where(opens_video, [numbers, times], np.nan)
+    else:
+        for row, kind, first, stop in summary.transitions.tolist():
+            shot = np.searchsorted(starts, row)
+            kinds[shot] = TRANSITION_KINDS[kind]
+            if first < stop:
+                numbers[:, shot] = frames["frame"][[first, stop - 1]] + [0, 1]
+                times[:, shot] = span(summary, range(first, stop))
+    names = [f"transition_{edge}_{unit}" for unit in ("frame", "time") for edge in ("start", "end")]
+    return {"transition": kinds, **dict(zip(names, [*numbers, *times], strict=True))}
 
 
 def key_frames(summary: "Summary") -> Iterator[KeyFrame]:
@@ -61,7 +82,7 @@ def key_frames(summary: "Summary") -> Iterator[KeyFrame]:
 
     keys = summary.frames[_key_rows(summary)]
     for index, recording in enumerate(summary.videos):
-        own, video = keys[keys["video"] == index], open_source(recording)
+        own, video = keys[keys["video"] == index], open_source(summary, index)
         for run in np.split(own, np.flatnonzero(np.diff(own["time"]) > _WORTH_SEEKING) + 1):
             frames = iter(open_video(video, start=run["time"][0]))
             for shot, number, time in run[["shot", "frame", "time"]].tolist():
@@ -78,27 +99,6 @@ def write_scene_clips(scene: "Scene", path: PathLike, max_size: "Size | None" = 
     write_clips(clips(scene.summary, scene.visits), path, max_size)
 
 
-def clips(summary: "Summary", stretches: list[range]) -> "list[Clip]":
-    """Ranges of rows, each within one video, in the form that `write_clips` takes."""
-    indices = [summary.frames["video"][rows[0]] for rows in stretches]
-    videos = {index: open_source(summary.videos[index]) for index in set(indices)}
-    return [(videos[index], *_span(summary, rows)) for index, rows in zip(indices, stretches, strict=True)]
-
-
-def open_source(recording: Recording) -> "Video":
-    """The video that a summary was made from, with the same crop."""
-    from vidmixlib.video import open_video
-
-    if not recording.path:
-        raise InputError(f"{recording.name}: it was not read from a file")
-    if not Path(recording.path).exists():
-        raise InputError(f"{recording.name}: it is no longer at {recording.path}")
-    video = open_video(recording.path, recording.fps, crop=recording.crop)
-    if video.size != recording.size:
-        raise InputError(f"{recording.path}: it is no longer the video that was summarised")
-    return video
-
-
 def timeline(summary: "Summary", level: int | None = None, rate: float | None = None) -> Any:
     """An `opentimelineio.schema.Timeline` with a clip for each shot, cut again wherever the scene changes.
 
@@ -112,7 +112,7 @@ def timeline(summary: "Summary", level: int | None = None, rate: float | None = 
         first, scene = summary.frames[rows[0]], int(labels[rows[0]])
         index, shot = first["video"], int(first["shot"])
         video, own_rate = summary.videos[index], rates[index]
-        start, end = (round((zeros[index] + time) * own_rate) for time in _span(summary, rows))
+        start, end = (round((zeros[index] + time) * own_rate) for time in span(summary, rows))
         if start == end:
             continue  # shorter than a frame at this rate
         media = otio.schema.MissingReference()
@@ -179,11 +179,6 @@ def _key_rows(summary: "Summary") -> list[int]:
         longest = max(_runs(np.diff(own) != 0), key=lambda run: (own[run.start] >= 0, len(run)))
         rows.append(shot.start + longest[len(longest) // 2])
     return rows
-
-
-def _span(summary: "Summary", rows: range) -> tuple[float, float]:
-    times = summary.frames["time"]
-    return float(times[rows[0]]), float(times[rows[-1]] + summary.durations[rows[-1]])
 
 
 def _start_seconds(recording: Recording) -> float:

@@ -1,10 +1,13 @@
 """The plain records that a `Summary` is made of."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from vidmixlib.alignment.poses import corners
+
+if TYPE_CHECKING:
+    from vidmixlib.video import Video
 
 # One row a frame. `view` is -1 for a blank frame. The pose is on the panorama of its default-level scene.
 FRAME = np.dtype(
@@ -14,6 +17,10 @@ FRAME = np.dtype(
     ]
 )
 POSE = ["x", "y", "zoom", "angle"]
+# One row for each gradual transition, in order. `row` is the row of the frames at which the new shot starts,
+# `first` that of the first mixed frame, and `stop` the one after the last. `kind` indexes TRANSITION_KINDS.
+TRANSITION = np.dtype([("row", "i8"), ("kind", "i1"), ("first", "i8"), ("stop", "i8")])
+TRANSITION_KINDS = ("dissolve", "fade", "wipe")
 
 
 class Recording(NamedTuple):
@@ -25,6 +32,15 @@ class Recording(NamedTuple):
     fps: float  # nominal
     losses: tuple[str, ...] = ()  # what could not be read
     crop: tuple[int, int, int, int] | None = None  # x, y, width and height of the part that was read
+    fingerprint: str = ""  # `Video.fingerprint`; empty for frames in memory and in version 1 of summary.npz
+    timecode: str = ""  # of the source's first frame, if it has one
+    duration: float = 0.0  # seconds in the whole source; 0 if unknown
+
+    @classmethod
+    def of(cls, video: "Video", name: str, losses: tuple[str, ...] = ()) -> "Recording":
+        identity = video.fingerprint, video.timecode, video.duration
+        path, crop = str(video.path or ""), getattr(video, "crop", None)
+        return cls(name, path, video.size, video.fps, losses, crop, *identity)
 
 
 class Preview(NamedTuple):

@@ -12,7 +12,7 @@ from vidmixlib.labels import groups
 from vidmixlib.panoramas.layout import Panorama, Part, compose, extent, side_by_side
 from vidmixlib.storage import PathLike
 from vidmixlib.summary import exports
-from vidmixlib.summary.records import POSE, Preview, Recording, outlines
+from vidmixlib.summary.records import POSE, TRANSITION, Preview, Recording, outlines
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -121,6 +121,8 @@ class Summary:
     description_lengths: np.ndarray  # (levels,) nats, against describing every view alone
     failures: Sequence[str] = ()  # one line for each source that could not be read
     names: dict[tuple[int, int], str] = field(default_factory=dict)  # set through `Scene.rename`
+    # records.TRANSITION; any other shot begins with a cut. None if unknown, as in version 1 of the file
+    transitions: np.ndarray | None = field(default_factory=lambda: np.zeros(0, TRANSITION))
     _scenes: dict[int, list[Scene]] = field(default_factory=dict, init=False)
 
     @property

@@ -3,17 +3,17 @@
 import io
 import json
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
 from vidmixlib.errors import InputError
 from vidmixlib.panoramas.layout import Panorama
-from vidmixlib.storage import PathLike, load_arrays, save_arrays, user_path
-from vidmixlib.summary.records import FRAME, POSE, Preview, Recording
+from vidmixlib.storage import PathLike, fingerprint, load_arrays, save_arrays, user_path
+from vidmixlib.summary.records import FRAME, POSE, TRANSITION, TRANSITION_KINDS, Preview, Recording
 from vidmixlib.summary.result import Summary
 
-_KIND, _VERSION = "summary", 1
+_KIND, _VERSION = "summary", 2
 _LARGEST_PICTURE = 1 << 25  # pixels
 
 
@@ -34,6 +34,8 @@ def save(summary: Summary, path: PathLike) -> None:
         **pack("panorama", [panorama.jpeg for panorama in summary.panoramas]),
         **pack("preview", [preview.jpeg for preview in summary.previews]),
     }
+    if summary.transitions is not None:
+        arrays["transitions"] = summary.transitions
     save_arrays(path, _KIND, _VERSION, arrays, compress=False)  # most of it is JPEG
 
 
@@ -54,6 +56,7 @@ def load(path: PathLike) -> Summary:
             arrays["description_lengths"].astype(float, casting="safe"),
             [str(line) for line in header["failures"]],
             {(int(view), int(count)): str(name) for view, count, name in header["names"]},
+            arrays.get("transitions"),
         )
         sound = _is_sound(summary)
     except (ValueError, KeyError, TypeError, IndexError, OverflowError, RecursionError, OSError, SyntaxError):
@@ -79,14 +82,26 @@ def unpack(name: str, arrays: dict[str, np.ndarray]) -> list[bytes]:
 def _recording(fields: dict, folder: Path) -> Recording:
     """A source that has moved together with the summary is found beside it."""
     path, (width, height) = str(fields["path"]), map(int, fields["size"])
-    if path and not Path(path).exists() and (folder / Path(path).name).exists():
-        path = str(folder / Path(path).name)
+    known, beside = str(fields.get("fingerprint", "")), folder / PureWindowsPath(path).name
+    if path and not _may_be(Path(path), known) and _may_be(beside, known):
+        path = str(beside)
     crop = None
     if fields["crop"] is not None:
         x, y, crop_width, crop_height = map(int, fields["crop"])
         crop = x, y, crop_width, crop_height
     losses = tuple(str(loss) for loss in fields["losses"])
-    return Recording(str(fields["name"]), path, (width, height), float(fields["fps"]), losses, crop)
+    identity = known, str(fields.get("timecode", "")), float(fields.get("duration", 0))
+    return Recording(
+        str(fields["name"]), path, (width, height), float(fields["fps"]), losses, crop, *identity
+    )
+
+
+def _may_be(path: Path, known: str) -> bool:
+    """Whether something is there, other than a file whose fingerprint is not the `known` one."""
+    try:
+        return fingerprint(path) == known if known and path.is_file() else path.exists()
+    except OSError:
+        return False
 
 
 def _is_sound(summary: Summary) -> bool:
@@ -102,6 +117,7 @@ def _is_sound(summary: Summary) -> bool:
         0 <= summary.default_level < n_levels <= 256
         and summary.description_lengths.shape == (n_levels,)
         and all(1e-6 < number < 1e9 for number in sizes)
+        and all(0 <= video.duration < 1e9 for video in summary.videos)
         and _numbers_all(frames["video"], len(summary.videos))
         and (np.diff(frames["video"]) >= 0).all()
         and frames["view"].min() >= -1
@@ -113,9 +129,24 @@ def _is_sound(summary: Summary) -> bool:
         and all(_numbers_all(level, len(np.unique(level))) for level in hierarchy)
         and all(_nests(*pair) for pair in zip(hierarchy, hierarchy[1:], strict=False))
         and _numbers_all(hierarchy[summary.default_level], len(summary.panoramas))
+        and (summary.transitions is None or _begin_shots(summary.transitions, frames))
         and all(0 <= preview.row < len(frames) for preview in summary.previews)
         and all(_is_picture(panorama.jpeg) for panorama in summary.panoramas)
         and all(_is_picture(preview.jpeg) for preview in summary.previews)
+    )
+
+
+def _begin_shots(transitions: np.ndarray, frames: np.ndarray) -> bool:
+    """Whether each transition begins a shot of its own, and lies within that shot's video."""
+    if transitions.dtype != TRANSITION or transitions.ndim != 1:
+        return False
+    row, kind, first, stop = (transitions[name] for name in ("row", "kind", "first", "stop"))
+    return bool(
+        (np.diff(row, prepend=-1) > 0).all()
+        and np.isin(kind, range(len(TRANSITION_KINDS))).all()
+        and ((first >= 0) & (first <= stop) & (stop <= len(frames))).all()
+        and np.diff(frames["shot"], prepend=-1)[row].all()
+        and (frames["video"][[first, np.maximum(stop - 1, first)]] == frames["video"][row]).all()
     )
 
 

@@ -2,16 +2,18 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
+from typing import TypeVar
 
 import cv2
 import numpy as np
 
 from vidmixlib.errors import InputError
 
+T = TypeVar("T")
 Size = tuple[int, int]  # width, height
 Crop = tuple[int, int, int, int]  # x, y, width, height, in displayed pixels
 DEFAULT_FPS = 25.0  # for sources that bring no clock
@@ -49,6 +51,9 @@ class Video(ABC):
     fps: float  # nominal; each frame carries its true time
     frame_count: int | None  # for a file, an estimate from the container
     losses: tuple[str, ...] = ()  # what the last full pass could not read
+    fingerprint: str = ""  # of the file or folder when it was opened; empty for frames in memory
+    timecode: str = ""  # of the source's first frame, if the camera or an editor recorded one
+    duration: float = 0.0  # seconds in the whole source; for a file, as its container says; 0 if unknown
 
     @abstractmethod
     def __iter__(self) -> Iterator[Frame]: ...
@@ -76,6 +81,11 @@ def resized(picture: np.ndarray, size: Size) -> np.ndarray:
     """A copy of `picture` at `size`, averaged where it shrinks and interpolated where it grows."""
     shrinks = size[0] <= picture.shape[1] and size[1] <= picture.shape[0]
     return cv2.resize(picture, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
+
+
+def spread(items: Sequence[T], count: int) -> list[T]:
+    """At most `count` items, at even steps from the first to the last."""
+    return [items[index] for index in np.linspace(0, len(items) - 1, min(count, len(items))).astype(int)]
 
 
 def printable(name: str) -> str:

@@ -36,6 +36,7 @@ class Excerpt(Video):
             crop, video = crop or video.crop, video.whole
         self.whole, self.start, self.end, self.crop, self.draft = video, start, end, crop, draft
         self.name, self.path, self.fps = video.name, video.path, video.fps
+        self.fingerprint, self.timecode, self.duration = video.fingerprint, video.timecode, video.duration
         self.size = crop[2:] if crop else video.size
         stop = min(video.frame_count or math.inf, (end - SLACK) * self.fps)
         skipped = math.ceil((start - SLACK) * self.fps)

@@ -14,6 +14,7 @@ import numpy as np
 from av.container import InputContainer
 
 from vidmixlib.errors import InputError
+from vidmixlib.storage import fingerprint
 from vidmixlib.video.base import DEFAULT_FPS, MAX_PIXELS, Crop, Frame, Size, Video, check_size, printable
 from vidmixlib.video.containers import READ_ERRORS, decoder_options, open_stream, stamps_may_repeat
 from vidmixlib.video.decoding import Decoding, Losses
@@ -36,10 +37,10 @@ class VideoFile(Video):
     """A file in any container and codec that FFmpeg reads."""
 
     path: Path
-    timecode: str | None  # of the first frame, if the camera or an editor recorded one
 
     def __init__(self, path: Path) -> None:
         self.path, self.name = path.absolute(), printable(path.name)
+        self.fingerprint = fingerprint(path)
         with (
             open_stream(path) as (container, stream),
             closing(Decoding(container, stream).frames()) as frames,
@@ -60,11 +61,11 @@ class VideoFile(Video):
             seconds = (container.duration or 0) / av.time_base
             if container.format.name.startswith(("matroska", "asf")):  # these measure from zero
                 seconds = max(seconds - (container.start_time or 0) / av.time_base, 0)
-            self.frame_count = stream.frames or round(seconds * self.fps) or None
+            self.frame_count, self.duration = stream.frames or round(seconds * self.fps) or None, seconds
             self._clock = Clock(stream.time_base or Fraction(1, av.time_base), 1 / self.fps, first.pts)
             self.has_sound = bool(container.streams.audio)
             tags = (container.metadata, *(track.metadata for track in container.streams))
-            self.timecode = next((v for tag in tags for k, v in tag.items() if k.lower() == "timecode"), None)
+            self.timecode = next((v for tag in tags for k, v in tag.items() if k.lower() == "timecode"), "")
             self._index = PacketIndex(self.path, self._clock)
             codec = stream.codec_context.codec
             in_fields = first.interlaced_frame and codec.name == "h264"

@@ -4,6 +4,7 @@ import io
 import math
 import re
 import warnings
+import zlib
 from abc import abstractmethod
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
@@ -15,9 +16,11 @@ import cv2
 import numpy as np
 
 from vidmixlib.errors import InputError
-from vidmixlib.video.base import MAX_PIXELS, Crop, Frame, Size, Video, check_size, printable, resized
+from vidmixlib.storage import fingerprint
+from vidmixlib.video.base import MAX_PIXELS, Crop, Frame, Size, Video, check_size, printable, resized, spread
 
 IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+_SAMPLED = 16  # pictures that stand for a whole folder
 
 
 class _Stills(Video):
@@ -30,7 +33,7 @@ class _Stills(Video):
         """(height, width, 3) uint8 RGB."""
 
     def _start(self, frame_count: int, fps: float) -> None:
-        self.frame_count, self.fps = frame_count, fps
+        self.frame_count, self.fps, self.duration = frame_count, fps, frame_count / fps
         height, width = self._picture(0).shape[:2]
         self.size = (width, height)
 
@@ -64,6 +67,9 @@ class FrameFolder(_Stills):
         self._unreadable: dict[int, str] = {}
         if not self._files:
             raise InputError(f"{path}: the folder holds no images")
+        lengths = np.array([file.stat().st_size for file in self._files], "<i8").tobytes()
+        sampled = "".join(map(fingerprint, spread(self._files, _SAMPLED))).encode()
+        self.fingerprint = f"{len(self._files)}-{zlib.crc32(lengths + sampled):08x}"
         self._start(len(self._files), fps)
 
     def read(self, start: float, end: float, crop: Crop | None, draft: bool) -> Iterator[Frame]:
