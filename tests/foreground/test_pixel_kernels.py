@@ -5,13 +5,14 @@ import numba
 import numpy as np
 import pytest
 
+from vidmixlib.alignment.poses import Pose, corners
 from vidmixlib.foreground import background, evidence, scaling
-from vidmixlib.foreground.absorption import Transfer, obvious_ghosts
+from vidmixlib.foreground.absorption import Absorption, obvious_ghosts
 from vidmixlib.foreground.additions import look_ahead, shadows
 from vidmixlib.foreground.additions.lighting import Lighting
 from vidmixlib.foreground.additions.steadying import Steadier, to_frame
 from vidmixlib.foreground.background import COUNT, MEAN, VARIANCE, Background
-from vidmixlib.foreground.object_colours import Palette
+from vidmixlib.foreground.object_colours import ObjectColours
 from vidmixlib.video.colour import to_planes
 
 F = np.float32
@@ -82,7 +83,7 @@ def test_tidying_is_the_general_mixtures_pruning_and_merging(rng):
     assert {len(twin.counts) for twin in twins.values()} == {1, 2}
 
 
-def slow_evidence(planes, model, palette, kinds):
+def slow_evidence(planes, model, object_colours, kinds):
     """Log odds and flags of the pixels off the border, with true exponentials and no pixel skipped."""
     e, (luma, cb, cr), (ground, ground_cb, ground_cr) = evidence, planes, model.picture
     mixtures, ratio = model.mixtures(), (luma + 1) / (ground + 1)
@@ -100,7 +101,7 @@ def slow_evidence(planes, model, palette, kinds):
     depth = (2 * ratio - 1).clip(min=0) * (ratio < 1)
     soft = e.SOFT_IN_SUN * depth / (1 + (hue + edge / 2) / 8) ** 4 / (2 * np.pi * variance * (ground + 1))
     cells = (luma // 16).astype(int), np.rint(cb / 8).astype(int) + 8, np.rint(cr / 8).astype(int) + 8
-    foreground, texture = palette.table.reshape(16, 17, 17)[cells], 1 + e.TEXTURE * edge
+    foreground, texture = object_colours.table.reshape(16, 17, 17)[cells], 1 + e.TEXTURE * edge
     density = np.exp(mixtures.log_density(points(planes))[..., 0]) / texture
     odds = np.log(foreground * texture / (density + soft + 1e-20)) + e.PRIOR
     changed, kind = (
@@ -118,11 +119,11 @@ def test_the_evidence_is_its_formula(rng):
     planes[:, :, :20], planes[:, :, 70:] = 0.6 * model.picture[:, :, :20], model.picture[:, :, 70:]
     planes[:, 10:, 30:50] += F(3) * (random_planes(rng, (10, 20)) - model.picture[:, 10:, 30:50])
     kinds = F([0] * 11 + [2, 2] + [1] * 7 + [0])
-    palette = Palette(planes)
-    palette.learn(planes, np.ones((20, 90), np.uint8))
+    object_colours = ObjectColours(planes)
+    object_colours.learn(planes, np.ones((20, 90), np.uint8))
 
-    fast = evidence.weigh(planes, model.state, model.picture, palette.table, kinds)
-    odds, *flags = (array[1:-1, 1:-1] for array in slow_evidence(planes, model, palette, kinds))
+    fast = evidence.weigh(planes, model.state, model.picture, object_colours.table, kinds)
+    odds, *flags = (array[1:-1, 1:-1] for array in slow_evidence(planes, model, object_colours, kinds))
     errors = abs((fast.log_odds[1:-1, 1:-1] - 128.0) / evidence.NAT - odds)
     assert np.mean(errors < 0.08) > 0.995 and np.mean(abs(odds) < 2.9) > 0.03
     for got, want in zip(fast[1:], flags, strict=True):
@@ -194,11 +195,11 @@ def test_the_light_is_measured_and_divided_out(stage, rng):
 
 
 def test_a_known_pose_is_recovered(stage, rng):
-    pose = cv2.getRotationMatrix2D((80, 60), rng.uniform(-1, 1), 1) + [[0, 0, 1]] * rng.uniform(-9, 9, (2, 1))
+    pose = Pose.of(*rng.uniform(-9, 9, 2), rng.uniform(0.99, 1.01), rng.uniform(-1, 1))
     steadier = Steadier(to_planes(stage.ground)[0])
-    assert steadier.find_pose(stage.frame(), 1.0) is None
-    found = steadier.find_pose(to_frame(stage.frame((40, 30, 30, 20)), pose), 1.0)
-    assert abs((found - pose) @ [[0, 160], [0, 120], [1, 1]]).max() < 0.5
+    assert steadier.find_pose(stage.frame()) == Pose()
+    found = steadier.find_pose(to_frame(stage.frame((40, 30, 30, 20), light=rng.uniform(0.5, 1.3)), pose))
+    assert abs(found(corners(160, 120)) - pose(corners(160, 120))).max() < 0.5
 
 
 def test_shadow_votes_are_their_formula(rng):
@@ -219,17 +220,17 @@ def test_shadow_votes_are_their_formula(rng):
 
 def test_motion_and_the_cusum_are_their_formulas(rng):
     last = random_planes(rng)
-    transfer, candidate, cusum = Transfer(last), last.astype(float), np.zeros(SHAPE)
+    absorption, candidate, cusum = Absorption(last), last.astype(float), np.zeros(SHAPE)
     for _ in range(12):
         planes, changed = random_planes(rng), rng.random(SHAPE) < 0.9
         change = np.floor(abs(planes - last).sum(0) + 0.5).astype(np.uint8)
-        np.testing.assert_array_equal(transfer.motion(planes)[0], cv2.GaussianBlur(change, (3, 3), 0))
-        assert transfer.stationary(planes, changed.astype(np.uint8), 7.0, 0.25, 99.0) is None
+        np.testing.assert_array_equal(absorption.motion(planes)[0], cv2.GaussianBlur(change, (3, 3), 0))
+        assert absorption.stationary(planes, changed.astype(np.uint8), 7.0, 0.25, 99.0) is None
         match, watched = changed & (abs(planes - candidate).sum(0) < 14), changed | (cusum > 0)
         cusum = np.where(match, cusum + 0.25, (cusum - 1).clip(min=0))
         candidate += watched * np.where(match, 0.1, cusum == 0) * (planes - candidate)
         last = planes
-    np.testing.assert_allclose(transfer.cusum, cusum)
+    np.testing.assert_allclose(absorption.cusum, cusum)
     assert cusum.max() == 3
 
 
@@ -238,8 +239,8 @@ def test_a_ghost_is_the_region_whose_outline_is_in_the_background(stage, in_back
     car = (40, 30, 30, 20)
     empty, occupied, changed = to_planes(stage.frame()), to_planes(stage.frame(car)), stage.mask(car)
     planes, picture = (empty, occupied) if in_background else (occupied, empty)
-    transfer, still = Transfer(planes), np.full_like(changed, 255)
-    first, *_, last = (transfer.ghosts(planes, picture, changed, still) for _ in range(3))
+    absorption, still = Absorption(planes), np.full_like(changed, 255)
+    first, *_, last = (absorption.ghosts(planes, picture, changed, still) for _ in range(3))
     assert first is None
     np.testing.assert_array_equal(obvious_ghosts(planes, picture, changed), last)
     np.testing.assert_array_equal(last, stage.mask((38, 28, 34, 24)) > 0 if in_background else None)

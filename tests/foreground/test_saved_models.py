@@ -72,6 +72,6 @@ def test_a_cut_or_scrambled_file_is_refused(saved, crossing, tmp_path):
 
 
 def test_a_newer_file_says_so(saved, tmp_path):
-    np.savez(tmp_path / "newer.npz", **dict(np.load(saved)) | {"format_version": 2})
+    np.savez(tmp_path / "newer.npz", **dict(np.load(saved)) | {"format_version": 3})
     with pytest.raises(vm.InputError, match="newer"):
         vm.Segmenter.load(tmp_path / "newer.npz")

@@ -21,7 +21,7 @@ _OPEN = 0.55  # the share of an outline that must meet unchanged pixels, for it 
 _REACH = 2  # pixels to either side of an outline at which its contrast is taken
 
 
-class Transfer:
+class Absorption:
     """Watches the changed pixels a few times a second. Maps are (H, W), colours (3, H, W)."""
 
     def __init__(self, planes: np.ndarray) -> None:

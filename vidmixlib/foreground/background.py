@@ -21,7 +21,7 @@ BROADEN = 1  # see `Background.learn`
 SURE = 3e-4  # a density above any that the foreground has
 MIN_WEIGHT = 0.002
 MERGE_DIVERGENCE = 0.5  # nats
-_GUESS_COUNT, _OPENING_COUNT = 0.5, 8  # frames: what a guess is worth, and the most that a look ahead is
+_GUESS_COUNT, _PRIMED_COUNT = 0.5, 8  # frames: what a guess is worth, and the most that a look ahead is
 _EDGE_SPREAD = 0.25  # of the local range: a component made from one frame allows for the edges around it
 
 
@@ -72,7 +72,7 @@ class Background:
         """Replace a new model's guessed variances by (H, W, 3) ones measured on (H, W) frames each."""
         share = (counts / (counts + _GUESS_COUNT))[:, None]
         self.state[:, 0, VARIANCE:] += share * (variances.transpose(0, 2, 1) - self.state[:, 0, VARIANCE:])
-        self.state[:, 0, COUNT] = np.minimum(counts + 1, _OPENING_COUNT)
+        self.state[:, 0, COUNT] = np.minimum(counts + 1, _PRIMED_COUNT)
 
     def tidy(self) -> None:
         """Merge components that have drifted together, and remove those that are seldom seen."""

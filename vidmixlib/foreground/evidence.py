@@ -39,9 +39,13 @@ class Evidence(NamedTuple):
 
 
 def weigh(
-    planes: np.ndarray, state: np.ndarray, picture: np.ndarray, palette: np.ndarray, kinds: np.ndarray | None
+    planes: np.ndarray,
+    state: np.ndarray,
+    picture: np.ndarray,
+    object_colours: np.ndarray,
+    kinds: np.ndarray | None,
 ) -> Evidence:
-    """Weigh a frame (3, H, W) against the background's `state` and `picture`, and the `palette` table.
+    """Weigh a frame (3, H, W) against the background's `state` and `picture`, and the `object_colours` table.
 
     `kinds` is `Shadows.kinds`, or None to know nothing of shadows.
     """
@@ -49,7 +53,7 @@ def weigh(
     maps = np.zeros((4, height, width), np.uint8)
     maps[0] = EVEN + NAT * LOWEST
     soft = 0.0 if kinds is None else SOFT_IN_SUN if is_sunny(kinds) else SOFT
-    tables = palette, np.zeros(LEVELS + 1, F) if kinds is None else kinds
+    tables = object_colours, np.zeros(LEVELS + 1, F) if kinds is None else kinds
 
     def band(top: int, bottom: int) -> None:
         blocks = np.zeros(width // _BLOCK + 2, np.uint64)
@@ -69,7 +73,7 @@ def _weigh(
     planes: np.ndarray,
     state: np.ndarray,
     picture: np.ndarray,
-    palette: np.ndarray,
+    object_colours: np.ndarray,
     kinds: np.ndarray,
     soft: float,
     maps: np.ndarray,
@@ -96,7 +100,7 @@ def _weigh(
                 indices[0, x] = cell(planes[0, y, x], planes[1, y, x], planes[2, y, x])
                 indices[1, x] = level(darkening(planes[0, y, x], picture[0, y, x]))
             for x in span(start, stop):  # look-ups do not vectorise, so they get their own loop
-                work[_FOREGROUND, x], work[_KIND, x] = palette[indices[0, x]], kinds[indices[1, x]]
+                work[_FOREGROUND, x], work[_KIND, x] = object_colours[indices[0, x]], kinds[indices[1, x]]
             for x in span(start, stop):
                 ratio = darkening(planes[0, y, x], picture[0, y, x])
                 hue, variance = hue_error(

@@ -7,7 +7,7 @@ from typing import Self
 import cv2
 import numpy as np
 
-from vidmixlib.foreground.absorption import Transfer, obvious_ghosts
+from vidmixlib.foreground.absorption import Absorption, obvious_ghosts
 from vidmixlib.foreground.additions.clutter import Clutter
 from vidmixlib.foreground.additions.lighting import Lighting
 from vidmixlib.foreground.additions.look_ahead import most_revisited
@@ -21,10 +21,10 @@ from vidmixlib.foreground.additions.spatial import (
     solidify,
     widened,
 )
-from vidmixlib.foreground.additions.steadying import Pose, Steadier, out_of_view, to_background
+from vidmixlib.foreground.additions.steadying import AT_REST, Steadier, out_of_view, to_background
 from vidmixlib.foreground.background import BROADEN, Background
 from vidmixlib.foreground.evidence import EVEN, NAT, Evidence, weigh
-from vidmixlib.foreground.object_colours import Palette
+from vidmixlib.foreground.object_colours import ObjectColours
 from vidmixlib.video.colour import to_planes
 
 ADDITIONS = ("smoothing", "shadows", "ghosts", "lighting", "steadying", "clutter")  # to the slides' model
@@ -33,7 +33,6 @@ _REVIEW, _UPKEEP = 0.2, 1.0  # seconds between the slower steps
 _TURNS, _TURN_SECONDS = 8, 0.6  # rows take turns to learn: at most this many, at most this far apart
 _YOUTH = 8  # frames for which every row learns; each as many again adds a turn
 _LOST_SHARE, _LOST_GAIN, _LOST_SECONDS = 0.7, (0.3, 2.0), 2.0
-_EXPOSURE_STEP = 0.04
 _TICK = 1e-6  # absorbs rounding in sums of frame times
 
 
@@ -46,14 +45,17 @@ class Model:
 
     def _start(self, rgb: np.ndarray) -> None:
         planes, shape = to_planes(rgb), rgb.shape[:2]
-        self.background, self.palette, self.transfer = Background(planes), Palette(planes), Transfer(planes)
+        self.background, self.object_colours, self.absorption = (
+            Background(planes),
+            ObjectColours(planes),
+            Absorption(planes),
+        )
         self.steadier, self.lighting = Steadier(planes[0]), Lighting(shape)
         self.shadows, self.clutter = Shadows(), Clutter(shape)
         self.log_odds = np.zeros(shape, np.uint8)
         self.mask: np.ndarray = np.zeros(shape, np.uint8)
         self.changed: np.ndarray = np.zeros(shape, np.uint8)  # the mask and the shadows
         self.held = np.zeros(shape, np.uint8)  # where the background is hidden, with a margin
-        self.pose: Pose = None
         self.frames = 0
         self.age = self.reviewed = self.kept_up = self.lost_for = 0.0  # seconds
 
@@ -65,9 +67,9 @@ class Model:
         ends in the light of the first frame.
         """
         first = cls(samples[0], without)
-        opening = most_revisited([first.lighting.remove_exposure(first._follow(rgb)) for rgb in samples])
-        self = cls(opening.rgb, without)
-        self.background.refine(opening.counts, opening.variances)
+        empty_scene = most_revisited([first.lighting.remove_exposure(first._follow(rgb)) for rgb in samples])
+        self = cls(empty_scene.rgb, without)
+        self.background.refine(empty_scene.counts, empty_scene.variances)
         for rgb in reversed(samples):
             planes, evidence = self.classify(rgb)
             self.learn(planes, evidence, interval, math.inf)
@@ -76,18 +78,19 @@ class Model:
             )
             if ghosts is not None:
                 self.background.install(planes, ghosts, 0.0)
-        self.transfer.cusum[:] = 0
+        self.absorption.cusum[:] = 0
         return self
 
     def classify(self, rgb: np.ndarray) -> tuple[np.ndarray, Evidence]:
         """Set `mask` and `log_odds` for a frame. Returns what `learn` needs: its planes and its evidence."""
         picture, stirring = self.background.picture, self.clutter.stirring
         planes = self.lighting.normalise(self._follow(rgb), picture)
-        unseen = None if self.pose is None else out_of_view(self.mask.shape, self.pose)
+        pose = self.steadier.pose
+        unseen = None if pose == AT_REST else out_of_view(self.mask.shape, pose)
         if unseen is not None:
             np.copyto(planes, picture, where=unseen)
         kinds = None if "shadows" in self._without else self.shadows.kinds
-        evidence = weigh(planes, self.background.state, picture, self.palette.table, kinds)
+        evidence = weigh(planes, self.background.state, picture, self.object_colours.table, kinds)
         if unseen is not None:
             evidence.log_odds[unseen] = EVEN - NAT // 2
         self.log_odds, cast = discount_shadows(evidence)
@@ -115,7 +118,7 @@ class Model:
             self._review(planes, evidence, absorb_after)
         if self.age - self.kept_up >= _UPKEEP - _TICK:
             self.kept_up = self.age
-            self.palette.learn(planes, self.mask)
+            self.object_colours.learn(planes, self.mask)
             self.background.tidy()
             self.steadier.refer_to(self.background.picture[0])
 
@@ -129,30 +132,25 @@ class Model:
 
     def _follow(self, rgb: np.ndarray) -> np.ndarray:
         """Follow the camera and the light, and return the frame in the background's place."""
-        for _ in range(2):  # a pose that was found at the wrong exposure is found again
-            gain, steadied = float(self.lighting.exposure[1]), rgb
-            if "steadying" not in self._without:
-                self.pose = self.steadier.find_pose(rgb, gain)
-                steadied = to_background(rgb, self.pose)
-            if "lighting" not in self._without:
-                self.lighting.follow(steadied, self.background.picture, self.held)
-            if self.pose is None or abs(self.lighting.exposure[1] / gain - 1) < _EXPOSURE_STEP:
-                break
-        return steadied
+        if "steadying" not in self._without:
+            rgb = to_background(rgb, self.steadier.find_pose(rgb))
+        if "lighting" not in self._without:
+            self.lighting.follow(rgb, self.background.picture, self.held)
+        return rgb
 
     def _review(self, planes: np.ndarray, evidence: Evidence, absorb_after: float) -> None:
         elapsed, self.reviewed = self.age - self.reviewed, self.age
         picture, changed = self.background.picture, self.changed
-        motion, noise = self.transfer.motion(planes)
+        motion, noise = self.absorption.motion(planes)
         still, unexplained = ~above(motion, noise), evidence.unexplained
         if "shadows" not in self._without:
             self.shadows.learn(planes, picture, ~(widened(~(self.mask | unexplained), 3) | still))
         if "clutter" not in self._without:
             self.clutter.learn(changed | cv2.medianBlur(unexplained, 3), still, elapsed, self.age)
-        parked = self.transfer.stationary(planes, changed, noise, elapsed, absorb_after)
+        parked = self.absorption.stationary(planes, changed, noise, elapsed, absorb_after)
         if parked is not None:
             self.background.install(planes, parked, 1.0)
         if "ghosts" not in self._without:
-            ghosts = self.transfer.ghosts(planes, picture, changed, still)
+            ghosts = self.absorption.ghosts(planes, picture, changed, still)
             if ghosts is not None:
                 self.background.install(planes, ghosts, 0.0)

@@ -16,7 +16,7 @@ _MAX_COMPONENTS = 8
 _UNSEEN = 0.5  # the share left to colours that no object has had yet
 
 
-class Palette:
+class ObjectColours:
     """A full-covariance recursive mixture in luma and chroma. `table` is its density on a grid of colours."""
 
     def __init__(self, planes: np.ndarray) -> None:
@@ -51,7 +51,7 @@ def _index(position: float, cells: int) -> np.int32:
 
 @inline
 def cell(luma: float, cb: float, cr: float) -> np.uint32:
-    """Where a colour's density is in `Palette.table`."""
+    """Where a colour's density is in `ObjectColours.table`."""
     blue = _index(cb * F(1 / _CHROMA_STEP) + F(_CHROMA_CELLS / 2), _CHROMA_CELLS)
     red = _index(cr * F(1 / _CHROMA_STEP) + F(_CHROMA_CELLS / 2), _CHROMA_CELLS)
     return np.uint32(

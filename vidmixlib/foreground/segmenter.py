@@ -3,6 +3,8 @@
 import copy
 import math
 from collections.abc import Collection, Iterable
+from contextlib import closing
+from itertools import islice
 from numbers import Real
 from typing import Any, Self
 
@@ -18,10 +20,13 @@ from vidmixlib.foreground.evidence import EVEN, NAT
 from vidmixlib.foreground.model import ADDITIONS, Model
 from vidmixlib.mixtures.recursive import RecursiveMixture
 from vidmixlib.storage import PathLike, load_arrays, save_arrays
+from vidmixlib.video import Video, prefetch
 
+_LOOK_AHEAD, _LOOK_INTERVAL = 30.0, 0.5  # seconds
+_LOOK_SAMPLES = 24  # at least, if there are so many frames
 ABSORB_AFTER = 120.0
 _LARGEST = 1e12
-_FORMAT = ("segmenter", 1)
+_FORMAT = ("segmenter", saving.VERSION)
 
 
 class Segmenter:
@@ -96,6 +101,13 @@ class Segmenter:
         self._adopt(trial._shape)
         self._model, self._time = model, math.inf
 
+    def look_ahead(self, video: Video) -> None:
+        """Start afresh from a look at the video whose frames are about to be applied."""
+        count = max(round(_LOOK_AHEAD * video.fps), _LOOK_SAMPLES)
+        stride = max(1, min(int(_LOOK_INTERVAL * video.fps), (video.frame_count or count) // _LOOK_SAMPLES))
+        with closing(prefetch((frame.rgb() for frame in islice(video, 0, count, stride)), 1)) as samples:
+            self.prime(samples, stride / video.fps)
+
     @property
     def started(self) -> bool:
         """Whether there is a model yet."""
@@ -105,7 +117,7 @@ class Segmenter:
     def probability(self) -> np.ndarray:
         """(H, W) float32 probability of foreground in the last frame; above one half exactly on its mask."""
         model = self._started()
-        odds = scaling.enlarge(to_frame(model.log_odds, model.pose), self._shape)
+        odds = scaling.enlarge(to_frame(model.log_odds, model.steadier.pose), self._shape)
         log_odds = (odds.astype(np.float32) - EVEN) / NAT
         # Filling holes, dropping specks and the ROI overrule the odds.
         log_odds = np.where(self._mask, log_odds.clip(min=1 / NAT), log_odds.clip(max=-1 / NAT))
@@ -122,7 +134,7 @@ class Segmenter:
     @property
     def foreground_mixture(self) -> RecursiveMixture:
         """A copy of the mixture that all foreground shares, over (luma, Cb, Cr) with grey at zero chroma."""
-        return copy.deepcopy(self._started().palette.mixture)
+        return copy.deepcopy(self._started().object_colours.mixture)
 
     def pixel_mixture(self, x: int, y: int) -> RecursiveMixture:
         """A copy of one pixel's background mixture, over the same axes. Unused components have weight 0."""
@@ -160,7 +172,7 @@ class Segmenter:
             reduced = shape[0] >> self._halvings, shape[1] >> self._halvings
             self._model = saving.from_arrays(arrays, reduced, self._without)
             self.frozen, self._time = bool(frozen), float(time)
-        except (KeyError, IndexError, TypeError, ValueError) as error:
+        except (KeyError, IndexError, ArithmeticError, TypeError, ValueError) as error:
             raise InputError(f"{path}: not a saved segmenter, or a damaged one") from error
         return self
 
@@ -194,7 +206,7 @@ class Segmenter:
 
     def _full_size_mask(self, rgb: np.ndarray, finer: np.ndarray | None) -> np.ndarray:
         model = self._started()
-        mask = model.mask if model.pose is None else likely(to_frame(model.mask, model.pose))
+        mask = likely(to_frame(model.mask, model.steadier.pose))
         if finer is not None:
             mask = scaling.sharpen(mask, rgb, finer)
         if mask.shape != self._shape[:2]:

@@ -23,7 +23,7 @@ _CANDIDATES = 20  # frames whose colours are scored, about
 _TO_YCC = np.array(to_ycc.py_func(*np.eye(3, dtype=F)))
 
 
-class Opening(NamedTuple):
+class EmptyScene(NamedTuple):
     """One Gaussian for each pixel."""
 
     rgb: np.ndarray  # (H, W, 3) uint8
@@ -31,7 +31,7 @@ class Opening(NamedTuple):
     variances: np.ndarray  # (H, W, 3), in luma and chroma
 
 
-def most_revisited(frames: list[np.ndarray]) -> Opening:
+def most_revisited(frames: list[np.ndarray]) -> EmptyScene:
     """The colour that each pixel returns to most, in (H, W, 3) uint8 frames given in order."""
     best = _choose(frames)
     counts = np.zeros(best.shape[:2], F)
@@ -45,7 +45,7 @@ def most_revisited(frames: list[np.ndarray]) -> Opening:
     shift = sums / counts[..., None]
     variances = (squares / counts[..., None] - np.square(shift @ _TO_YCC.T)).clip(min=0)
     variances += np.square(1.5 * _flutter(frames))[..., None] * F([1, 0.1, 0.1])
-    return Opening(np.rint(best + shift).astype(np.uint8), counts, variances)
+    return EmptyScene(np.rint(best + shift).astype(np.uint8), counts, variances)
 
 
 def _choose(frames: list[np.ndarray]) -> np.ndarray:
