@@ -1,6 +1,7 @@
 """Shot lists, key frames, clips and timelines, from summaries whose answers are set by hand."""
 
 import csv
+import re
 import sys
 from urllib.parse import unquote
 
@@ -173,3 +174,83 @@ def test_the_shot_list_says_how_each_shot_begins():
         assert table[f"transition_{edge}_time"] == approx(np.divide(table[f"transition_{edge}_frame"], 25))
     _join_short_shots(summary, 0.45)
     assert summary.shot_table()["transition"].tolist() == ["start", "cut", "fade", "start", "wipe", "cut"]
+
+
+def with_codes(summary, *sources):
+    """The summary with each video renamed, and given a rate and a first time code."""
+    summary.videos = [
+        Recording(name, f"/gone/{name}", (32, 16), fps, timecode=code) for name, fps, code in sources
+    ]
+    summary.frames["time"] = (
+        summary.frames["frame"] / np.array([fps for _, fps, _ in sources])[summary.frames["video"]]
+    )
+    return summary
+
+
+def events(summary, path, rate):
+    """Each event's fields, once the list has been read back whole."""
+    clips, text = read_back(summary, path, rate=rate), path.read_text()
+    found = [line.split() for line in text.splitlines() if line[:1].isdigit()]
+    assert len(found) == len(clips)
+    for number, reel, _, _, *codes in found:
+        assert re.fullmatch(r"\d{3}", number) and number != "000" and len(reel) <= 8
+        assert all(code < "24" for code in codes) and codes[0] <= codes[1]
+    return found
+
+
+@pytest.mark.parametrize(
+    ("first", "code"), [(NTSC, "01:00:00:00"), (NTSC, "01:00:00;00"), (FILM, ""), (30, "")]
+)
+@pytest.mark.parametrize(
+    ("second", "later"),
+    [(25, "10:00:00:00"), (NTSC, "10:00:00;00"), (NTSC, "10:00:00:00"), (12.5, "10:00:00:00")],
+)
+def test_each_source_in_an_edl_keeps_its_own_time_code(tmp_path, first, code, second, later):
+    summary = summary_of([(round(600 * second), 0, 0), (30, 1, 1)], paths=("", ""))
+    summary = with_codes(summary, ("VID_20240101_1.mov", first, code), ("VID_20240615_2.mov", second, later))
+    found = events(summary, tmp_path / "a.edl", first)
+    assert found[0][4] == (code or "00:00:00:00") and found[0][1] != found[2][1]
+    # After ten minutes, non-drop code at 29.97 is 0.6 s behind the clock.
+    assert found[2][4][:8] == "10:00:00" and found[3][4][:8] == (
+        "10:09:59" if (second, later[8]) == (NTSC, ":") else "10:10:00"
+    )
+    modes = re.findall("FCM: (.*) FRAME", (tmp_path / "a.edl").read_text())
+    assert [modes[0], modes[-1]] == ["DROP" if ";" in found[row][4] else "NON-DROP" for row in (0, 2)]
+
+
+@pytest.mark.parametrize(("fps", "code"), [(25, "23:59:59:20"), (NTSC, "23:59:59;25")])
+def test_an_edl_stays_valid_across_midnight_and_past_999_events(tmp_path, fps, code):
+    summary = with_codes(summary_of([(9, shot, shot % 2) for shot in range(1001)]), ("BL.mov", fps, code))
+    found = events(summary, tmp_path / "a.edl", fps)
+    clips = read_back(summary, tmp_path / "a.edl", rate=fps)
+    day = timecodes.frames_a_day(fps, ";" in code)
+    shown = [frame for start, end in spans(clips) for frame in range(int(start), int(end))]
+    assert shown == [frame % day for frame in range(-5, 9004)] and found[0][1] != "BL"
+    with pytest.raises(InputError, match="24 hours"):
+        summary_of([(1500, 0, 0), (1, 1, 1)], fps=1 / 60).write_timeline(tmp_path / "a.edl")
+
+
+@pytest.mark.parametrize("fps", [12.5, 7.5, 15, 29.5, 14.985, 0.5])
+def test_an_hour_reads_as_an_hour_at_any_rate(fps):
+    summary = summary_of([(round(3600 * fps), 0, 0), (1, 1, 1)], fps)
+    assert summary.shot_table()["start_smpte"][1][:8] == "01:00:00"
+
+
+def test_timelines_carry_transitions_and_the_length_of_their_media(source, tmp_path):
+    summary = summary_of(PLAN[:4] + [(3, 2, 1)], paths=[source])
+    summary.transitions = np.array([(10, 2, 8, 13)], TRANSITION)
+    clips = read_back(summary, tmp_path / "a.otio")
+    assert [clip.metadata["vidmixlib"]["transition"] for clip in clips] == ["start", "wipe", "", "cut", ""]
+    ((marker,),) = [clip.markers for clip in clips if len(clip.markers)]
+    assert (marker.name, marker.marked_range.start_time.value, marker.marked_range.duration.value) == (
+        "wipe",
+        8,
+        5,
+    )
+    assert {
+        (clip.available_range().start_time.value, clip.available_range().duration.value) for clip in clips
+    } == {(0, 40)}
+    notes = [
+        clip.metadata["cmx_3600"]["comments"][1:] for clip in read_back(summary, tmp_path / "a.edl", rate=25)
+    ]
+    assert notes[:3] == [["TRANSITION: START"], ["TRANSITION: WIPE 00:00:00:08 00:00:00:13"], []]

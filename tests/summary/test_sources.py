@@ -15,6 +15,8 @@ RELEASED = Path(__file__).parents[1] / "released"
 
 
 def assert_refused(summary, folder):
+    with pytest.raises(vm.InputError, match="no longer the video"):
+        summary.write_timeline(folder / "a.edl")
     for use in (
         lambda: list(summary.key_frames()),
         lambda: summary.scenes()[0].write_clips(folder / "b.mp4"),

@@ -1,5 +1,6 @@
 """The plain records that a `Summary` is made of."""
 
+from pathlib import PurePosixPath, PureWindowsPath
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -35,6 +36,11 @@ class Recording(NamedTuple):
     fingerprint: str = ""  # `Video.fingerprint`; empty for frames in memory and in version 1 of summary.npz
     timecode: str = ""  # of the source's first frame, if it has one
     duration: float = 0.0  # seconds in the whole source; 0 if unknown
+
+    @property
+    def url(self) -> str:
+        """`path` as a file URL, in the manner of the system that wrote it."""
+        return (PurePosixPath if self.path.startswith("/") else PureWindowsPath)(self.path).as_uri()
 
     @classmethod
     def of(cls, video: "Video", name: str, losses: tuple[str, ...] = ()) -> "Recording":

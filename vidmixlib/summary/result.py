@@ -11,8 +11,9 @@ from vidmixlib.errors import InputError
 from vidmixlib.labels import groups
 from vidmixlib.panoramas.layout import Panorama, Part, compose, extent, side_by_side
 from vidmixlib.storage import PathLike
-from vidmixlib.summary import exports
+from vidmixlib.summary import exports, shots
 from vidmixlib.summary.records import POSE, TRANSITION, Preview, Recording, outlines
+from vidmixlib.wording import counted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -95,17 +96,22 @@ class Scene:
         return [scenes[index] for index in np.unique(self.summary.hierarchy[level, self.views])]
 
     def _default_name(self) -> str:
-        first, *others = self._relatives(self.summary.default_level)
+        """Unique across levels: "Scene 4", "Scene 4, part 2", that part's "Scene 4, part 2.1"; "Group 0"."""
+        summary = self.summary
+        first, *others = self._relatives(summary.default_level)
         if others:
-            return f"Group {self.index}"
+            return f"Group {summary._group_numbers[self._identity]}"
         if first._identity == self._identity:
             return f"Scene {first.index}"
-        return f"{first.name}, part {first._relatives(self.level).index(self) + 1}"
+        part = self
+        while (whole := part._relatives(part.level + 1)[0])._identity == self._identity:
+            part = whole
+        numbered = whole._identity != first._identity and not summary.names.get(whole._identity)
+        return f"{whole.name}{'.' if numbered else ', part '}{whole.children.index(part) + 1}"
 
     def __repr__(self) -> str:
-        return (
-            f"<{self.name!r} at level {self.level}: {len(self.visits)} visits, {self.duration:.1f} seconds>"
-        )
+        visits = counted(len(self.visits), "visit")
+        return f"<{self.name!r} at level {self.level}: {visits}, {self.duration:.1f} seconds>"
 
 
 @dataclass(eq=False, repr=False)
@@ -189,7 +195,7 @@ class Summary:
 
     def shot_table(self, level: int | None = None) -> dict[str, np.ndarray]:
         """The columns of shots.csv: each shot's frames, times, time codes, scene and key frame."""
-        return exports.shot_table(self, level)
+        return shots.shot_table(self, level)
 
     def key_frames(self) -> Iterator[exports.KeyFrame]:
         """One full-size frame for each shot, with its time, read again from the source."""
@@ -218,14 +224,25 @@ class Summary:
 
     def __repr__(self) -> str:
         source = repr(self.videos[0].name) if len(self.videos) == 1 else f"{len(self.videos)} videos"
-        shots = len(np.unique(self.frames[["video", "shot"]]))
-        counts = f"{len(self.frames)} frames, {shots} shots, {len(self.panoramas)} scenes"
-        return "\n".join([f"<Summary of {source}: {counts}>", *self.problems])
+        return "\n".join([f"<Summary of {source}: {self.counts}>", *self.problems])
+
+    @property
+    def counts(self) -> str:
+        """As in "250 frames, 6 shots, 1 scene"."""
+        counts = len(self.frames), len(shots.shot_rows(self)), len(self.panoramas)
+        return ", ".join(map(counted, counts, ("frame", "shot", "scene")))
 
     @property
     def problems(self) -> list[str]:
         """One line for each source, or part of one, that could not be read."""
         return [*self.failures, *(f"{video.name}: {loss}" for video in self.videos for loss in video.losses)]
+
+    @cached_property
+    def _group_numbers(self) -> dict[tuple[int, int], int]:
+        """Groups are numbered through all levels, finest first."""
+        coarser = (scene for at in range(self.default_level + 1, self.n_levels) for scene in self.scenes(at))
+        found = (scene._identity for scene in coarser if len(scene._relatives(self.default_level)) > 1)
+        return {identity: number for number, identity in enumerate(dict.fromkeys(found))}
 
     def _level(self, level: int | None) -> int:
         if level is None:
