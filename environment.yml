@@ -25,6 +25,7 @@ dependencies:
   - tqdm>=4.66
   - pip
   - pip:
-      # This also brings three wheels: OpenCV, which is far smaller without its GUI; pyFFTW, whose conda
+      # This also brings pillow-heif and three wheels: OpenCV, which is far smaller without its GUI; pyFFTW, whose conda
       # package calls itself version 0.0.0; and PyAV, whose conda package is a version that we cannot use.
       - --editable .
+      - ziamath>=0.13

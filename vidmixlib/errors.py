@@ -1,6 +1,6 @@
 """The one error that the library raises about what it was given."""
 
-import shlex
+import re
 import sys
 
 
@@ -15,5 +15,7 @@ def missing_extra(needs: str, extra: str) -> InputError:
     wanted = [
         line.partition(";")[0] for line in requires("vidmixlib") or [] if line.endswith(f"== '{extra}'")
     ]
-    command = shlex.join([sys.executable, "-m", "pip", "install", *wanted])
+    # Double quotes, which Windows' shells know too.
+    words = [sys.executable, "-m", "pip", "install", *wanted]
+    command = " ".join(f'"{word}"' if re.search(r"[\s<>\[]", word) else word for word in words)
     return InputError(f"{needs} the {extra} extra, which this installs: {command}")

@@ -9,11 +9,11 @@ import numpy as np
 from vidmixlib.storage import PathLike, atomic_path
 
 
-def write_csv(path: PathLike, columns: Mapping[str, Any]) -> None:
-    """Write equally long columns as UTF-8. NaN is left empty, and text cannot be taken for a formula."""
+def write_csv(path: PathLike, columns: Mapping[str, Any], encoding: str = "utf-8") -> None:
+    """Write equally long columns. NaN is left empty, and text cannot be taken for a formula."""
     with (
         atomic_path(path) as staged,
-        staged.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+        staged.open("w", encoding=encoding, errors="backslashreplace", newline="") as file,
     ):
         writer = csv.writer(file)
         writer.writerow(columns)

@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -9,7 +11,7 @@ from distributed import Client, LocalCluster, WorkerPlugin
 
 import vidmixlib as vm
 from vidmixlib.cli import main
-from vidmixlib.pipeline import pieces
+from vidmixlib.pipeline import pieces, scheduling
 
 
 @pytest.fixture(scope="module")
@@ -62,3 +64,33 @@ def test_a_worker_killed_midway_changes_nothing(client, tapes, tmp_path):
     client.register_plugin(DieOnce())
     assert_same(vm.summarize(tapes, client=client), vm.summarize(tapes))
     assert (tmp_path / "killed").exists()
+
+
+def test_workers_with_other_code_are_named(client, tapes, monkeypatch, capsys):
+    monkeypatch.setattr(scheduling, "code_digest", lambda: ["older"])
+    assert main(["summarize", *tapes, "--out", "out", "--scheduler", client.scheduler.address]) == 2
+    assert "install this version of vidmixlib on its workers" in capsys.readouterr().err
+
+
+def test_a_bare_scheduler_with_no_workers_is_waited_for_aloud_and_its_loss_is_named(tapes, caplog, capsys):
+    script = """
+import asyncio, os, sys, distributed
+sys.modules["vidmixlib"] = None
+async def serve():
+    async with distributed.Scheduler(host="127.0.0.1", dashboard_address="127.0.0.1:0") as scheduler:
+        print(scheduler.address, flush=True)
+        while not scheduler.tasks:
+            await asyncio.sleep(0.05)
+        print("accepted", flush=True)
+        os._exit(0)
+asyncio.run(serve())
+"""
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, text=True) as scheduler:
+        try:
+            code = main(
+                ["summarize", *tapes, "--out", "out", "--scheduler", scheduler.stdout.readline().strip()]
+            )
+        finally:
+            scheduler.kill()
+        assert scheduler.stdout.read() == "accepted\n"
+    assert code == 2 and "no workers" in caplog.text and "scheduler was lost" in capsys.readouterr().err

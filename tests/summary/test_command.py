@@ -1,8 +1,14 @@
 """`vidmix summarize`, with the pieces that it keeps."""
 
 import csv
+import errno
+import os
+import shutil
 import subprocess
 import sys
+import tempfile
+from pathlib import PureWindowsPath
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,6 +16,8 @@ import pytest
 import vidmixlib as vm
 from vidmixlib.cli import main
 from vidmixlib.pipeline import scheduling
+from vidmixlib.pipeline import summarize as pipeline
+from vidmixlib.storage import work
 
 
 @pytest.fixture
@@ -18,6 +26,12 @@ def tape(tmp_path, film, save_video):
         return str(save_video(tmp_path / name, np.concatenate([film(p, 20, x=(0, 9)) for p in places])))
 
     return tape
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setattr(work, "user_cache_path", lambda _: tmp_path / "user cache")
+    return tmp_path / "user cache"
 
 
 @pytest.fixture
@@ -99,8 +113,8 @@ def test_an_interrupted_run_resumes(tape, tmp_path, reads, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(scheduling, "read_piece", interrupted)
         assert summarize(out := tmp_path / "out", *videos) == 130
-    assert [path.name for path in out.iterdir()] == [".vidmix_pieces"]
-    assert summarize(out, *videos) == 0 and reads == ["a.mp4", "b.mp4"]
+    assert not out.exists() and summarize(tmp_path / "another", tape("c.mp4", "park")) == 0
+    assert summarize(out, *videos) == 0 and reads == ["a.mp4", "c.mp4", "b.mp4"]
 
 
 def test_a_changed_file_setting_or_piece_is_read_again(tape, tmp_path, reads):
@@ -147,3 +161,90 @@ import pyfftw.interfaces.numpy_fft
 assert pyfftw.interfaces.numpy_fft.fft([1, 1]).tolist() == [2, 0]
 """
     assert "examples:" in subprocess.check_output([sys.executable, "-c", script], text=True)
+
+
+def test_pieces_are_private_lie_outside_the_results_and_do_not_pile_up(tape, tmp_path, cache):
+    def kept_after(out, video):
+        assert summarize(tmp_path / out, video) == 0 and not list((tmp_path / out).rglob("piece*"))
+        return list(cache.rglob("piece*"))
+
+    first, second = tape("a.mp4", "temple"), tape("b.mp4", "lab")
+    assert len(kept_after("one", first)) == len(kept_after("one", second)) == 1
+    assert os.name != "posix" or (cache / "work").stat().st_mode & 0o077 == 0
+    assert len(kept_after("two", first)) == 2
+    shutil.rmtree(tmp_path / "one")
+    (piece,) = kept_after("two", first)
+    os.utime(piece.parent, (0, 0))
+    assert len(kept_after("three", second)) == 1
+
+
+def test_a_file_replaced_during_a_run_fails_and_leaves_no_piece(tape, tmp_path, monkeypatch):
+    path, read_piece = tape("a.mp4", "temple"), scheduling.read_piece
+    monkeypatch.setattr(scheduling, "read_piece", lambda *job: tape("a.mp4", "lab") and read_piece(*job))
+    with pytest.raises(vm.InputError, match="changed while"):
+        vm.summarize(path, cache=tmp_path / "pieces")
+    assert not list(tmp_path.rglob("piece-*"))
+
+
+def test_names_that_excel_would_garble_get_tables_for_it_too(tape, tmp_path, capsys):
+    summarize(out := tmp_path / "out", tape("東京.mp4", "temple"))
+    assert "20 frames, 1 shot, 1 scene:" in capsys.readouterr().out
+    for name in ("frames", "shots", "scenes"):
+        assert (out / f"{name}-excel.csv").read_text("utf-8") == "\ufeff" + (out / f"{name}.csv").read_text(
+            "utf-8"
+        )
+    summarize(out, tape("plain.mp4", "temple"))
+    assert not list(out.glob("*-excel.csv"))
+
+
+def test_patterns_are_expanded_where_no_shell_has_done_it(tape, tmp_path, capsys, monkeypatch):
+    (tmp_path / "[1999]").mkdir()
+    tape("[1999]/b.mp4", "lab"), tape("[1999]/a.mp4", "temple")
+    monkeypatch.chdir(tmp_path)
+    assert summarize("out", "[1999]/*.mp4", "*.avi") == 1
+    assert [video.name for video in vm.load("out/summary.npz").videos] == ["a.mp4", "b.mp4"]
+    assert f"*.avi: no such file or folder in {tmp_path}" in capsys.readouterr().err
+
+
+def test_one_name_on_two_drives():
+    videos = [SimpleNamespace(name="a.avi", path=PureWindowsPath(f"{drive}:/tapes/a.avi")) for drive in "CD"]
+    assert pipeline._distinct_names(videos) == ["C:/tapes/a.avi", "D:/tapes/a.avi"]
+
+
+def test_a_list_of_grey_videos_is_several_sources(film):
+    summary = vm.summarize([film(place, 10)[..., 0] for place in ("temple", "lab")])
+    assert summary.frames["video"].tolist() == [0] * 10 + [1] * 10
+
+
+def test_a_full_temporary_folder_is_named(tape, tmp_path, monkeypatch, capsys):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(tempfile.SpooledTemporaryFile, "write", full)
+    assert summarize(tmp_path / "out", tape("a.mp4", "temple")) == 2
+    assert capsys.readouterr().err == f"vidmix: {tempfile.gettempdir()}: No space left on device\n"
+
+
+@pytest.mark.parametrize(
+    ("body", "code", "said"),
+    [
+        ("print('東京')", 0, "\\u6771"),
+        ("1 / 0", 3, "ZeroDivision"),
+        ("Dropper(); [time.sleep(0.01) for _ in range(999)]", 130, "interrupted"),
+    ],
+    ids=["a name that the output cannot encode", "a fault of ours", "Ctrl-C in a finaliser"],
+)
+def test_the_program_ends_as_it_should(body, code, said):
+    script = f"""
+import sys, time, vidmixlib.cli.summarize
+class Dropper:
+    def __del__(self): raise KeyboardInterrupt
+def run(options): {body}
+vidmixlib.cli.summarize.run = run
+sys.exit(vidmixlib.cli.program())
+"""
+    command = [sys.executable, "-c", script, "summarize", "a", "--out", "b"]
+    result = subprocess.run(
+        command, capture_output=True, text=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"}
+    )
+    assert result.returncode == code and said in result.stdout + result.stderr

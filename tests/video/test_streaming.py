@@ -2,7 +2,6 @@
 
 import argparse
 import itertools
-import sys
 import threading
 from types import SimpleNamespace
 
@@ -28,11 +27,15 @@ def test_an_abandoned_prefetch_ends_its_thread(depth):
 
 
 @pytest.mark.parametrize("person", [False, True])
-def test_a_notebook_gets_a_bar_only_if_a_person_runs_it(monkeypatch, pictures, person):
-    shell = SimpleNamespace(kernel=None, parent_header={"content": {"allow_stdin": person}})
-    monkeypatch.setitem(sys.modules, "IPython", SimpleNamespace(get_ipython=lambda: shell))
-    monkeypatch.setitem(sys.modules, "tqdm.auto", SimpleNamespace(tqdm=lambda items, **_: "bar"))
-    assert with_progress("plain", open_video(pictures)) == ("bar" if person else "plain")
+def test_a_notebook_gets_a_bar_only_if_a_person_runs_it_and_keeps_none(monkeypatch, pictures, person):
+    shell, shown = SimpleNamespace(kernel=None, parent_header={"content": {"allow_stdin": person}}), []
+    output = SimpleNamespace(update=lambda bundle, raw: shown.append(bundle))
+    monkeypatch.setattr("IPython.get_ipython", lambda: shell)
+    monkeypatch.setattr(
+        "IPython.display.display", lambda bar, **_: shown.append(type(bar).__name__) or output
+    )
+    assert list(with_progress("plain", open_video(pictures))) == list("plain")
+    assert shown == ["TqdmHBox", {"text/plain": ""}] * person
 
 
 def test_a_log_gets_no_bar(pictures, capsys):

@@ -1,11 +1,16 @@
 """The `vidmix` command. Each subcommand imports the library only when it runs."""
 
+import _thread
 import argparse
 import gc
+import io
 import os
 import sys
+import threading
+import traceback
 from collections.abc import Sequence
 from importlib import import_module
+from typing import Any
 
 from vidmixlib.errors import InputError
 
@@ -17,10 +22,24 @@ def program() -> int:
     """`main` in a process of its own, which can be set up for it. This saves a quarter of a short run."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle, they spin on the cores that decoding needs
     gc.set_threshold(20_000)  # importing numba makes many objects, and no garbage
+    sys.unraisablehook = _repeat_interrupt
+    if isinstance(sys.stdout, io.TextIOWrapper):  # redirected on Windows, it cannot encode most names
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return main()
+    except Exception:  # Python's own exit code, 1, would pass for partial success
+        traceback.print_exc()
+        return 3
     finally:
         gc.freeze()  # nor is there any to collect on the way out
+
+
+def _repeat_interrupt(dropped: Any) -> None:
+    """Python drops a Ctrl-C that arrives in a finaliser or a callback from C. So send it again."""
+    if isinstance(dropped.exc_value, KeyboardInterrupt):
+        threading.Timer(0.01, _thread.interrupt_main).start()
+    else:
+        sys.__unraisablehook__(dropped)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -1,6 +1,8 @@
 """`vidmix summarize`: video in, scenes out."""
 
 import argparse
+import glob
+import os
 import sys
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -12,7 +14,8 @@ from vidmixlib.errors import InputError, missing_extra
 if TYPE_CHECKING:
     from vidmixlib.summary import Summary
 
-_FILES = ("frames.csv", "scenes.csv", "shots.csv", "summary.npz", "index.html", "panoramas/scene_*.jpg")
+_FILES = [f"{table}{kind}.csv" for table in ("frames", "scenes", "shots") for kind in ("", "-excel")]
+_FILES += ["summary.npz", "index.html", "panoramas/scene_*.jpg"]
 _FOLDERS = {"key_frames": "key_frames/shot_*.jpg", "clips": "clips/scene_*.mp4"}
 _EXAMPLES = """examples:
   vidmix summarize holiday.mp4 --out holiday
@@ -21,7 +24,7 @@ _EXAMPLES = """examples:
   vidmix summarize film.mov --out film --key-frames --clips --otio --edl
   vidmix summarize /mnt/videos/*.mp4 --out archive --scheduler tcp://127.0.0.1:8786
 
-The exit code is 1 if some of several videos could not be read, and 2 if none could."""
+The exit code is 1 if some of several videos could not be read, and 2 if nothing was written."""
 
 
 def add_parser(subparsers: Any) -> None:
@@ -43,6 +46,9 @@ def add_parser(subparsers: Any) -> None:
         help="ignore a cut that follows another by less than this (default: keep every cut)",
     )
     parser.add_argument("--scheduler", metavar="ADDRESS", help="read the videos on this Dask cluster")
+    parser.add_argument(
+        "--cache", metavar="DIR", help="keep what was read here, for good, and not in your cache folder"
+    )
     add_video_options(parser)
     extras = parser.add_argument_group("what else to write")
     extras.add_argument("--key-frames", action="store_true", help="key_frames/: a picture of each shot")
@@ -55,21 +61,22 @@ def add_parser(subparsers: Any) -> None:
 def run(options: argparse.Namespace) -> int:
     from vidmixlib.pipeline.store import PieceStore
     from vidmixlib.pipeline.summarize import summarize
-    from vidmixlib.storage import output_folder, user_path
+    from vidmixlib.storage import output_folder, user_path, work_folder
     from vidmixlib.summary.exports import require_opentimelineio
 
+    if options.otio:
+        require_opentimelineio()  # before the long work, not after it
     timelines = [f"timeline.{kind}" for kind in ("otio", "edl") if getattr(options, kind)]
-    if timelines:
-        require_opentimelineio(options.edl)  # before the long work, not after it
-    out = user_path(options.out)
-    store = PieceStore(out / ".vidmix_pieces")
     names = [*_FILES, *timelines, *(pattern for flag, pattern in _FOLDERS.items() if getattr(options, flag))]
+    videos, out = [video for text in options.videos for video in _expanded(text)], user_path(options.out)
     with (
         _client(options.scheduler) as client,
-        output_folder(out, "summarize", names, inputs=options.videos) as scratch,
+        output_folder(out, "summarize", names, inputs=videos) as scratch,
+        nullcontext(options.cache) if options.cache else work_folder(out) as pieces,
     ):
+        store = PieceStore(pieces)
         summary = summarize(
-            options.videos,
+            videos,
             min_shot_length=options.min_shot_length,
             client=client,
             cache=store,
@@ -77,14 +84,23 @@ def run(options: argparse.Namespace) -> int:
         )
         _write(summary, scratch, out)
         _write_extras(summary, scratch, options, timelines)
-    store.drop_unused()
+        if not options.cache:
+            store.drop_unused()
     for problem in summary.problems:
         print(f"vidmix: {problem}", file=sys.stderr)
-    shots = summary.frames["shot"][-1] + 1
-    print(
-        f"{len(summary.frames)} frames, {shots} shots, {len(summary.panoramas)} scenes: {out / 'index.html'}"
-    )
+    print(f"{summary.counts}: {out / 'index.html'}")
+    if (out / "shots-excel.csv").exists():
+        print("In Excel, open the tables that end in -excel.csv: it garbles the names in the others.")
     return 1 if summary.failures else 0
+
+
+def _expanded(text: str) -> list[str]:
+    """The matches of a pattern with * or ?, which Windows' shells pass on as typed; or else the text."""
+    from vidmixlib.storage import user_path
+
+    if os.path.lexists(path := user_path(text)):
+        return [text]
+    return sorted(glob.glob(str(path).replace("[", "[[]"))) or [text]  # noqa: PTH207
 
 
 def _write(summary: "Summary", scratch: Path, out: Path) -> None:
@@ -95,9 +111,17 @@ def _write(summary: "Summary", scratch: Path, out: Path) -> None:
     (scratch / "panoramas").mkdir()
     for name, panorama in zip(names, summary.panoramas, strict=True):
         (scratch / name).write_bytes(panorama.jpeg)
-    write_csv(scratch / "frames.csv", summary.frame_table())
-    write_csv(scratch / "scenes.csv", summary.scene_table() | {"panorama": names})
-    write_csv(scratch / "shots.csv", summary.shot_table())
+    scenes = summary.scene_table() | {"panorama": names}
+    tables: dict[str, Any] = {
+        "frames": summary.frame_table(),
+        "scenes": scenes,
+        "shots": summary.shot_table(),
+    }
+    for name, table in tables.items():
+        write_csv(scratch / f"{name}.csv", table)
+        # Excel needs a byte-order mark, which other programs would take for part of the first column's name.
+        if not all(video.name.isascii() for video in summary.videos):
+            write_csv(scratch / f"{name}-excel.csv", table, "utf-8-sig")
     summary.save(scratch / "summary.npz")
     write_page(summary, scratch / "index.html", out)
 

@@ -1,12 +1,16 @@
 """Running the jobs of the map step, here or on a Dask cluster, and skipping those already done."""
 
-from collections.abc import Iterator, Sequence
+import logging
+import pickle
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from functools import partial
 from typing import Any
 from uuid import uuid4
 
 from vidmixlib.errors import InputError
 from vidmixlib.pipeline.pieces import Job, Piece, read_piece
-from vidmixlib.pipeline.store import PieceStore
+from vidmixlib.pipeline.store import PieceStore, code_digest
 
 
 def run_jobs(
@@ -30,30 +34,45 @@ def _on_cluster(client: Any, jobs: dict[int, Job]) -> Iterator[tuple[int, Piece 
     """Dask hands the job of a worker that dies to another. A job that kills several is given up."""
     from distributed import KilledWorker, as_completed
 
-    numbers = {
-        client.submit(_Task(job), key=f"read-piece-{uuid4().hex}"): number for number, job in jobs.items()
-    }
-    for future in as_completed(numbers):
-        number = numbers.pop(future)
-        try:
-            yield number, future.result()
-        except KilledWorker:
-            yield number, InputError(f"{jobs[number].video.name}: every worker that read it died")
+    if not jobs:
+        return
+    cluster = f"the Dask cluster at {getattr(client.scheduler, 'address', 'a lost address')}"
+    try:
+        if not client.nthreads():  # a cluster that grows on demand starts so
+            logging.getLogger("vidmixlib").warning(f"vidmix: {cluster} has no workers; waiting for one")
+        numbers = {client.submit(_task(job), key=f"read-piece-{uuid4().hex}"): n for n, job in jobs.items()}
+        for future in as_completed(numbers):
+            number = numbers.pop(future)
+            try:
+                yield number, future.result()
+            except KilledWorker:
+                yield number, InputError(f"{jobs[number].video.name}: every worker that read it died")
+    except ImportError as error:
+        raise InputError(f"{cluster}: install this version of vidmixlib on its workers ({error})") from error
+    except Exception as error:  # Dask has a different one for each moment at which contact can be lost
+        if isinstance(error, (CancelledError, OSError)) or client.status != "running":
+            raise InputError(f"{cluster}: contact with its scheduler was lost; run again to go on") from error
+        raise
 
 
-class _Task:
-    """A job that Dask passes on whole, where it would take a tuple apart."""
+def _task(job: Job) -> Callable[[], Piece | InputError]:
+    """The job as bytes that only a worker unpacks, so that the scheduler needs no vidmixlib."""
+    packed = pickle.dumps(partial(_attempt_on_worker, job, code_digest()))
+    return lambda: pickle.loads(packed)()
 
-    def __init__(self, job: Job) -> None:
-        self._job = job
 
-    def __call__(self) -> Piece | InputError:
-        return _attempt(self._job, progress=False)
+def _attempt_on_worker(job: Job, code: list[str]) -> Piece | InputError:
+    if code != code_digest():
+        raise ImportError("they have another")
+    return _attempt(job, progress=False)
 
 
 def _attempt(job: Job, progress: bool) -> Piece | InputError:
     try:
-        return read_piece(job, progress)
+        job.video.check_unchanged()
+        piece = read_piece(job, progress)
+        job.video.check_unchanged()
+        return piece
     except InputError as error:
         return error
     except OSError as error:

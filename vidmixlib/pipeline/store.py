@@ -33,13 +33,14 @@ class PieceStore:
     def get(self, job: Job) -> Piece | None:
         """The stored piece, unless there is none or it is damaged."""
         try:
+            job.video.check_unchanged()
             return _from_arrays(load_arrays(path, _KIND, _VERSION)) if (path := self._path(job)) else None
-        except (InputError, KeyError, ValueError):
+        except (InputError, KeyError, ValueError, OSError):
             return None
 
     def put(self, job: Job, piece: Piece) -> None:
         if path := self._path(job):
-            self._folder.mkdir(parents=True, exist_ok=True)
+            self._folder.mkdir(0o700, parents=True, exist_ok=True)  # pieces hold pictures
             save_arrays(path, _KIND, _VERSION, _to_arrays(piece), compress=False)
 
     def drop_unused(self) -> None:
@@ -54,14 +55,15 @@ class PieceStore:
         if video.path is None or not video.path.is_file():
             return None
         excerpt = [getattr(video, name, None) for name in ("start", "end", "crop")]
-        key = repr((_code_digest(), self._digest(video.path), excerpt, job[1:]))
+        key = repr((code_digest(), self._digest(video.path), video.fingerprint, excerpt, job[1:]))
         path = self._folder / f"piece-{hashlib.sha256(key.encode()).hexdigest()[:32]}.npz"
         self._used.add(path)
         return path
 
 
 @cache
-def _code_digest() -> list[str]:
+def code_digest() -> list[str]:
+    """Hashes of the code that makes a piece."""
     package = Path(__file__).parents[1]
     folders = ("alignment", "mixtures", "frames", "shots", "scenes", "pipeline", "storage", "video")
     return [file_digest(module) for folder in folders for module in sorted((package / folder).glob("*.py"))]

@@ -1,11 +1,11 @@
 """`summarize`: open the sources, map them to pieces, and reduce the pieces to a `Summary`."""
 
 import math
-import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
-from tempfile import SpooledTemporaryFile
+from os.path import commonprefix
+from tempfile import SpooledTemporaryFile, gettempdir
 from typing import Any
 
 import numpy as np
@@ -17,11 +17,11 @@ from vidmixlib.pipeline.scheduling import run_jobs
 from vidmixlib.pipeline.spill import Shelf, Shelved
 from vidmixlib.pipeline.store import PieceStore
 from vidmixlib.scenes.settings import Settings
-from vidmixlib.storage import PathLike
+from vidmixlib.storage import PathLike, writing_to
 from vidmixlib.summary.records import Recording
 from vidmixlib.summary.result import Summary
 from vidmixlib.video import Source, Video, open_video
-from vidmixlib.video.base import DEFAULT_FPS, Crop
+from vidmixlib.video.base import DEFAULT_FPS, Crop, is_picture, printable
 
 _SHELF_IN_MEMORY = 64 << 20  # bytes; more go to a temporary file
 
@@ -54,7 +54,7 @@ def summarize(
     videos, failures = _open_all(source, partial(open_video, fps=fps, start=start, end=end, crop=crop))
     jobs = [job for video in videos for job in plan(video, settings)]
     store = cache if cache is None or isinstance(cache, PieceStore) else PieceStore(cache)
-    with SpooledTemporaryFile(_SHELF_IN_MEMORY) as file:
+    with writing_to(gettempdir()), SpooledTemporaryFile(_SHELF_IN_MEMORY) as file:
         shelf = Shelf(file)
         results = {
             number: shelf.shelve(result) if isinstance(result, Piece) else result
@@ -80,7 +80,7 @@ def summarize(
 
 def _open_all(source: Any, opener: Callable[[Source], Video]) -> tuple[list[Video], list[InputError]]:
     """A list is several sources, unless it is a list of frames. A file named twice is read once."""
-    several = isinstance(source, (list, tuple)) and not all(getattr(item, "ndim", 4) < 4 for item in source)
+    several = isinstance(source, (list, tuple)) and not all(map(is_picture, source))
     if isinstance(source, (list, tuple)) and not source:
         raise InputError("the list of videos is empty")
     videos, failures = dict[object, Video](), list[InputError]()
@@ -99,12 +99,12 @@ def _distinct_names(videos: Sequence[Video]) -> list[str]:
     """File names, with as much of the path as tells apart those that are the same."""
     counts = Counter(video.name for video in videos)
     paths = [video.path for video in videos if video.path and counts[video.name] > 1]
-    shared = os.path.commonpath([path.parent for path in paths]) if paths else ""
+    shared = len(commonprefix([path.parent.parts for path in paths]))  # none, if they are on two drives
     names, seen = [], Counter[str]()
     for video in videos:
         name = video.name
         if video.path and counts[name] > 1:
-            name = video.path.relative_to(shared).as_posix()
+            name = printable(type(video.path)(*video.path.parts[shared:]).as_posix())
         seen[name] += 1
         names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
     return names

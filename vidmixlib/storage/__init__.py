@@ -4,6 +4,7 @@ from vidmixlib.storage.arrays import load_arrays, save_arrays
 from vidmixlib.storage.digests import file_digest, fingerprint
 from vidmixlib.storage.folders import output_folder
 from vidmixlib.storage.staging import PathLike, atomic_path, user_path, writing_to
+from vidmixlib.storage.work import work_folder
 
 __all__ = [
     "PathLike",
@@ -14,5 +15,6 @@ __all__ = [
     "output_folder",
     "save_arrays",
     "user_path",
+    "work_folder",
     "writing_to",
 ]

@@ -35,7 +35,7 @@ def load_arrays(path: PathLike, kind: str, version: int) -> dict[str, np.ndarray
     """Read what `save_arrays` wrote, refusing other kinds of file and versions newer than `version`."""
     source = user_path(path)
     if not source.is_file():
-        raise InputError(f"{source}: no such file")
+        raise InputError(f"{source.absolute()}: no such file")
     with source.open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:

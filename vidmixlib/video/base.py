@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from vidmixlib.errors import InputError
+from vidmixlib.storage import fingerprint
 
 T = TypeVar("T")
 Size = tuple[int, int]  # width, height
@@ -73,8 +74,18 @@ class Video(ABC):
         """How many frames come before `time`."""
         return sum(1 for _ in self.read(0, time, None, True))
 
+    def check_unchanged(self) -> None:
+        """Raise InputError if its file is no longer the one that was opened."""
+        if self.path and not self.path.is_dir() and fingerprint(self.path) != self.fingerprint:
+            raise InputError(f"{self.path}: the file changed while it was being read")
+
     def __repr__(self) -> str:
         return f"<Video {self.name!r}, {self.size[0]}x{self.size[1]}, {self.fps:.4g} frames a second>"
+
+
+def is_picture(value: object) -> bool:
+    """Whether it is an array shaped like one frame: (height, width), with or without 1, 3 or 4 channels."""
+    return isinstance(value, np.ndarray) and value.ndim >= 2 and value.shape[2:] in ((), (1,), (3,), (4,))
 
 
 def resized(picture: np.ndarray, size: Size) -> np.ndarray:

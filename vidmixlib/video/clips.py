@@ -19,6 +19,7 @@ from vidmixlib.video.excerpts import SLACK, Excerpt
 from vidmixlib.video.files import VideoFile
 from vidmixlib.video.sound import SAMPLE_RATE, Soundtrack
 from vidmixlib.video.sources import Source, open_video
+from vidmixlib.video.streaming import with_progress
 from vidmixlib.video.writer import VideoWriter
 
 Clip = tuple[Source, float | None, float | None]  # a video, and the start and end of a stretch in seconds
@@ -40,7 +41,11 @@ def frame_at(source: Source, time: float) -> Frame:
 
 
 def write_clips(
-    clips: Iterable[Clip], path: str | os.PathLike[str], max_size: Size | None = None, sound: bool = True
+    clips: Iterable[Clip],
+    path: str | os.PathLike[str],
+    max_size: Size | None = None,
+    sound: bool = True,
+    progress: bool = False,
 ) -> None:
     """Join `clips` as H.264 and AAC or, if `path` ends in .webm, as VP9 and Opus.
 
@@ -60,7 +65,7 @@ def write_clips(
         elapsed = 0.0
         for part in parts:
             inner = size if part.size == parts[0].size else _fitted(part.size, size)
-            frames = iter(part)
+            frames = iter(with_progress(part, part, progress))
             if (first := next(frames, None)) is None:
                 continue
             shift = elapsed - first.time

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -54,7 +55,8 @@ def _open_whole(source: Source, fps: float) -> Video:
 def _open_path(source: str | os.PathLike[str], fps: float) -> Video:
     path = user_path(source)
     if not path.exists():
-        raise InputError(f"{source}: no such file or folder")
+        where = "" if path.is_absolute() else f" in {Path.cwd()}"
+        raise InputError(f"{path}: no such file or folder{where}")
     if path.is_dir():
         return FrameFolder(path, fps)
     if not path.is_file():

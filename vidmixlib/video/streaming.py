@@ -3,9 +3,9 @@
 import queue
 import sys
 import threading
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Iterator
 from itertools import islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from vidmixlib.video.base import Video
 
@@ -48,16 +48,43 @@ def with_progress(items: Iterable[T], video: Video, show: bool = True) -> Iterab
 
     Logs get none, and nor do notebooks run by nbval, papermill or nbconvert, whose outputs must repeat.
     """
-    if not show or not _watched():
+    if not show or not watched():
         return items
-    from tqdm.auto import tqdm
+    from tqdm import tqdm
 
-    return tqdm(items, desc=video.name, total=video.frame_count, unit=" frames", leave=False)
+    options: dict[str, Any] = {
+        "desc": video.name,
+        "total": video.frame_count,
+        "unit": " frames",
+        "leave": False,
+    }
+    return _under_widget(items, options) if _kernel() else tqdm(items, **options)
 
 
-def _watched() -> bool:
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    if hasattr(shell, "kernel"):
+def _under_widget(items: Iterable[T], options: dict[str, Any]) -> Iterator[T]:
+    """The bar's output is blanked at the end. Saved as a widget, it would read "model not found"."""
+    from IPython.display import display
+    from tqdm.notebook import tqdm
+
+    bar = tqdm(items, display=False, **options)
+    output = display(bar.container, display_id=True)
+    bar.displayed = True
+    try:
+        yield from bar
+    finally:
+        bar.close()
+        output.update({"text/plain": ""}, raw=True)
+
+
+def watched() -> bool:
+    """Whether a person is there to see a progress bar."""
+    if shell := _kernel():
         # A front end with a person at it offers to answer `input()`; batch runners do not.
         return bool(getattr(shell, "parent_header", {}).get("content", {}).get("allow_stdin"))
     return sys.stderr is not None and sys.stderr.isatty()
+
+
+def _kernel() -> Any:
+    """IPython's shell, if this is a notebook's kernel."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    return shell if hasattr(shell, "kernel") else None
