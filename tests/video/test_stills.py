@@ -2,11 +2,13 @@
 
 import cv2
 import numpy as np
+import pillow_heif
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 from vidmixlib import InputError, open_video
+from vidmixlib.video import read_picture
 
 
 def frames(video):
@@ -109,3 +111,74 @@ def test_ranges_and_crops_of_an_array(pictures):
     part = open_video(pictures, fps=30, start=0.1, end=0.7, crop=(5, 7, 20, 11))
     assert (part.first_frame, part.frame_count) == (3, 18)
     assert_array_equal(frames(part), pictures[3:21, 7:18, 5:25])
+
+
+@pytest.mark.parametrize("bits", [10, 12, 14])
+def test_fewer_bits_in_sixteen_are_scaled_alike_through_the_video(tmp_path, pictures, bits):
+    expected = np.array([pictures[0] // 8, pictures[1], pictures[2]])  # the first alone would fit in fewer
+    deep = np.rint(expected / 255 * (2**bits - 1)).astype(np.uint16)
+    for index, picture in enumerate(deep):
+        cv2.imwrite(tmp_path / f"{index}.png", picture[..., ::-1])
+    for source in (tmp_path, deep):
+        assert_array_equal(frames(open_video(source)), expected)
+
+
+@pytest.mark.parametrize("white", [1, 255, 4095])
+def test_float_tiffs(tmp_path, pictures, white):
+    scaled = pictures[:2].astype(np.float32) / 255 * white
+    scaled[1, 0, 0] = np.nan
+    cv2.imwrite(tmp_path / "0.tif", scaled[0, ..., ::-1], (cv2.IMWRITE_TIFF_COMPRESSION, 1))
+    Image.fromarray(scaled[1, ..., 0]).save(tmp_path / "1.tif")
+    assert_array_equal(
+        frames(open_video(tmp_path))[:, 1:], [pictures[0, 1:], pictures[1, 1:][..., [0, 0, 0]]]
+    )
+
+
+@pytest.mark.parametrize("options", [{}, {"compression": "tiff_lzw"}, {"big_tiff": True}])
+def test_every_page_of_a_tiff_is_a_frame(tmp_path, pictures, options):
+    for name, pages in (("1.tif", pictures[:20]), ("2.tif", pictures[20:23])):
+        first, *rest = map(Image.fromarray, pages)
+        first.save(tmp_path / name, save_all=True, append_images=rest, **options)
+    before = (tmp_path / "1.tif").read_bytes()
+    assert_array_equal(frames(open_video(tmp_path / "1.tif")), pictures[:20])
+    assert_array_equal(frames(open_video(tmp_path, fps=1, start=18)), pictures[18:23])
+    assert (tmp_path / "1.tif").read_bytes() == before
+
+
+def test_a_cut_off_tiff_is_named(tmp_path, pictures, recognise):
+    first, *rest = map(Image.fromarray, pictures[:6])
+    first.save(path := tmp_path / "a.tif", save_all=True, append_images=rest, compression="tiff_lzw")
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 7 // 12])
+    assert recognise(video := open_video(path)) == [0, 1, 2, 2] and "a.tif" in video.losses[0]
+
+
+def test_phones_pictures_are_read_upright(tmp_path, pictures, recognise):
+    pillow_heif.register_heif_opener()
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    for index, name in enumerate(["1.HEIC", "2.jpg", "3.avif", "4.heif"]):
+        Image.fromarray(np.rot90(pictures[index])).save(tmp_path / name, exif=exif.tobytes(), quality=90)
+    assert recognise(video := open_video(tmp_path)) == [0, 1, 2, 3] and video.size == (64, 48)
+    assert recognise(open_video(tmp_path / "4.heif")) == [3]
+
+
+def test_an_image_deleted_during_a_run_is_named(tmp_path, pictures, recognise):
+    for index in range(3):
+        Image.fromarray(pictures[index]).save(tmp_path / f"{index}.png")
+    video = open_video(tmp_path)
+    (tmp_path / "1.png").unlink()
+    assert recognise(video) == [0, 0, 2] and video.losses[0].endswith("1.png")
+
+
+def test_one_picture_is_read_from_a_file_or_an_array(tmp_path, pictures):
+    Image.fromarray(pictures[0]).convert("CMYK").save(path := tmp_path / "a.jpg", quality=98)
+    assert np.abs(read_picture(path) - pictures[0].astype(int)).mean() < 3
+    assert_array_equal(read_picture(pictures[0] / 255), pictures[0])
+    path.write_text("text")
+    for source, cause in (
+        (path, "a.jpg: not a picture"),
+        (tmp_path, "a folder"),
+        (pictures, "height, width"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            read_picture(source)

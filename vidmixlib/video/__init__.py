@@ -2,7 +2,7 @@
 
 from vidmixlib.video.base import Crop, Frame, Size, Video
 from vidmixlib.video.clips import Clip, clip_bytes, frame_at, write_clips
-from vidmixlib.video.sources import Source, open_video
+from vidmixlib.video.sources import Source, open_video, read_picture
 from vidmixlib.video.streaming import prefetch, with_progress
 from vidmixlib.video.writer import VideoWriter
 
@@ -18,6 +18,7 @@ __all__ = [
     "frame_at",
     "open_video",
     "prefetch",
+    "read_picture",
     "with_progress",
     "write_clips",
 ]

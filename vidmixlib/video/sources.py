@@ -12,7 +12,8 @@ from vidmixlib.storage import user_path
 from vidmixlib.video.base import DEFAULT_FPS, Crop, Video
 from vidmixlib.video.excerpts import Excerpt
 from vidmixlib.video.files import VideoFile
-from vidmixlib.video.stills import FrameArray, FrameFolder
+from vidmixlib.video.images import HEIF_SUFFIXES, TIFF_SUFFIXES
+from vidmixlib.video.stills import FrameArray, ImageFiles
 
 Source = str | os.PathLike[str] | np.ndarray | Sequence[np.ndarray] | Video
 
@@ -25,7 +26,7 @@ def open_video(
     crop: Crop | None = None,
     draft: bool = False,
 ) -> Video:
-    """Open a video file, a folder of images or an array of frames. Files ignore `fps`: they have a clock.
+    """Open a video file, a folder of images or an array of frames. Video files ignore `fps`.
 
     `start` and `end` keep the frames with `start <= time < end`, in seconds, so ranges that meet share no
     frame and miss none; a range may be empty. Frames keep the times they have in the whole source, and
@@ -40,6 +41,15 @@ def open_video(
     return Excerpt(video, start, end, crop, draft)
 
 
+def read_picture(source: str | os.PathLike[str] | np.ndarray) -> np.ndarray:
+    """An image file, upright by its EXIF tag, or one frame as an array: as (height, width, 3) uint8 RGB."""
+    if isinstance(source, np.ndarray):
+        return next(iter(FrameArray([source], DEFAULT_FPS))).rgb()
+    if (path := _existing(source)).is_dir():
+        raise InputError(f"{path}: a folder, not a picture")
+    return next(iter(ImageFiles(path, DEFAULT_FPS))).rgb()
+
+
 def _open_whole(source: Source, fps: float) -> Video:
     if isinstance(source, Video):
         return source
@@ -52,13 +62,19 @@ def _open_whole(source: Source, fps: float) -> Video:
     raise InputError(f"expected a path or an array of frames, not {type(source).__name__}")
 
 
-def _open_path(source: str | os.PathLike[str], fps: float) -> Video:
+def _existing(source: str | os.PathLike[str]) -> Path:
     path = user_path(source)
     if not path.exists():
         where = "" if path.is_absolute() else f" in {Path.cwd()}"
         raise InputError(f"{path}: no such file or folder{where}")
-    if path.is_dir():
-        return FrameFolder(path, fps)
-    if not path.is_file():
+    if not (path.is_file() or path.is_dir()):
         raise InputError(f"{source}: not a regular file; save the stream to one first")
+    return path
+
+
+def _open_path(source: str | os.PathLike[str], fps: float) -> Video:
+    path = _existing(source)
+    # Of these files FFmpeg would give one page, or one tile.
+    if path.is_dir() or path.suffix.lower() in TIFF_SUFFIXES | HEIF_SUFFIXES:
+        return ImageFiles(path, fps)
     return VideoFile(path)
