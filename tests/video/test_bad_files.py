@@ -1,6 +1,7 @@
 """Damage is got past and reported; what cannot be used is refused in one line."""
 
 import os
+import signal
 import struct
 import subprocess
 import sys
@@ -10,7 +11,8 @@ import av
 import numpy as np
 import pytest
 
-from vidmixlib import InputError, open_video
+from vidmixlib import InputError, open_video, samples
+from vidmixlib.video.containers import open_stream
 
 STREAMABLE = {
     "a.mp4": {"muxing": {"movflags": "faststart"}},
@@ -157,3 +159,47 @@ print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
     ).splitlines()
     assert len(lines) == 5 and all("limit" in line for line in lines), lines
     assert int(kilobytes) < 250_000
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a.mp4", "libx265"), ("a.mp4", "libx264"), ("a.ts", "libx264"), ("a.wmv", "wmv2")]
+)
+def test_one_damaged_spot_never_refuses_a_draft_or_loses_a_frame_in_silence(encode, name, codec):
+    footage = [frame.rgb((128, 56)) for frame in open_video(samples.bikes(), end=2.4, draft=True)]
+    good, losses = (path := encode(name, codec, footage)).read_bytes(), 0
+    spots = packets(path)[4:-6]
+    for place in np.linspace(spots[0][0], spots[-1][0], 25).astype(int):
+        path.write_bytes(good[:place] + bytes(512) + good[place + 512 :])
+        frames = list(video := open_video(path, draft=True))
+        shown = {frame.rgb((32, 14)).tobytes() for frame in frames}  # only once the pass has ended
+        assert len(shown) == 60 or video.losses, place
+        losses += len(shown) < 60
+    assert losses
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.wmv", "wmv2"), ("a.ts", "libx264"), ("a.m2ts", "libx264")])
+def test_a_pause_is_not_damage(encode, name, codec):
+    video = open_video(encode(name, codec, stamps=[*range(0, 1200, 40), *range(2000, 3200, 40)]))
+    assert len(list(video)) == 60 and not video.losses
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs an interval timer")
+def test_ctrl_c_is_never_lost_while_a_file_is_opened(encode):
+    path, handler = encode(), signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        for delay in np.random.default_rng(0).uniform(1e-5, 3e-3, 200):
+            with pytest.raises(KeyboardInterrupt):
+                signal.setitimer(signal.ITIMER_REAL, delay)
+                for _ in range(200):
+                    with open_stream(path):
+                        pass
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, handler)
+
+
+def test_a_header_that_points_past_any_disk_prints_nothing(encode, capfd):
+    data = bytearray((path := encode("a.wmv", "wmv2")).read_bytes())
+    data[int.from_bytes(data[16:24], "little") + 22] = 0x7F  # a high byte of the length of its packets
+    path.write_bytes(data)
+    assert len(list(open_video(path, start=1))) == 35 and capfd.readouterr().err == ""

@@ -66,3 +66,25 @@ def test_clips_never_replace_their_source(encode):
     with pytest.raises(InputError, match="source"):
         write_clips([(path, 0, 1)], path)
     assert path.read_bytes() == before
+
+
+def test_every_mono_track_of_an_mxf_is_kept(pictures, tmp_path):
+    def tracks(container):
+        streams = [container.add_stream("pcm_s16le", 48_000, layout="mono") for _ in range(4)]
+        for number, stream in enumerate(streams):
+            tone = 5000 * np.sin(2 * np.pi * 500 * (number + 1) * np.arange(48_000) / 48_000)
+            frame = av.AudioFrame.from_ndarray(tone[None].astype(np.int16), "s16", "mono")
+            frame.sample_rate, frame.pts = 48_000, 0
+            yield stream, frame
+
+    with av.open(path := tmp_path / "a.mxf", "w") as container:
+        video = container.add_stream("mpeg2video", 25, width=64, height=48)
+        sound = list(tracks(container))
+        for stream, frame in sound + [(video, av.VideoFrame.from_ndarray(p.copy())) for p in pictures[:25]]:
+            container.mux(stream.encode(frame))
+        container.mux(video.encode(None))
+    write_clips([(path, 0.2, 0.8)], tmp_path / "out.mp4")
+    with av.open(tmp_path / "out.mp4") as container:
+        samples = np.hstack([frame.to_ndarray() for frame in container.decode(audio=0)])[:, 4800:9600]
+    loud = np.abs(np.fft.rfft(samples)) > 100
+    assert [(10 * np.flatnonzero(side)).tolist() for side in loud] == [[500, 1500], [1000, 2000]]

@@ -194,3 +194,11 @@ def test_excerpts_nest_and_pickle(encode):
 def test_bad_arguments_are_named(pictures, arguments):
     with pytest.raises(InputError, match=list(arguments)[-1]):
         open_video(pictures, **arguments)
+
+
+@pytest.mark.parametrize("name", ["a.mov", "a.mkv", "a.ts"])
+@pytest.mark.parametrize("late", [3, 10])
+def test_one_late_frame_does_not_change_the_rate(encode, name, late):
+    stamps = [20 * frame + 5 * (frame == late) for frame in range(60)]
+    path = encode(name, rate=30, stamps=stamps, tick=Fraction(1, 600))
+    assert open_video(path).fps == approx(30, rel=1e-3)

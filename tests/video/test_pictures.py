@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
-from vidmixlib import open_video
+from vidmixlib import InputError, open_video
 from vidmixlib.video.shrinking import Shrinker
 
 LOSSLESS = {"qp": "0"}
@@ -143,3 +143,57 @@ def test_hdr_looks_like_the_picture_it_was_made_from(encode, pictures, transfer)
     )
     assert distance(first(video), pictures[0]) < 4
     assert distance(first(video, (16, 12)), shrunk(pictures[0], (16, 12))) < 4
+
+
+def coded(rgb, matrix):
+    """R'G'B' from 0 to 1 as luma and two chromas, by the forward equations of H.273."""
+    red, green, blue = np.moveaxis(rgb, -1, 0)
+    if matrix == 8:
+        return green / 2 + (red + blue) / 4, green / 2 - (red + blue) / 4, (red - blue) / 2
+    if matrix == 10:
+        light = np.where(rgb < 0.081, rgb / 4.5, ((rgb + 0.099) / 1.099) ** (1 / 0.45)) @ [
+            0.2627,
+            0.678,
+            0.0593,
+        ]
+        luma = 1.099 * light**0.45 - 0.099
+        to_blue, to_red = blue - luma, red - luma
+        return (
+            luma,
+            to_blue / np.where(to_blue > 0, 1.5816, 1.9404),
+            to_red / np.where(to_red > 0, 0.9936, 1.7184),
+        )
+    if matrix == 9:
+        luma = rgb @ [0.2627, 0.678, 0.0593]
+        return luma, (blue - luma) / 1.8814, (red - luma) / 1.4746
+    root = rgb ** (32 / 2523)
+    light = ((root - 107 / 128) / (2413 / 128 - 2392 / 128 * root)) ** (8192 / 1305)
+    cones = (light @ np.array([[1688, 683, 99], [2146, 2951, 309], [262, 462, 3688]]) / 4096) ** (1305 / 8192)
+    signal = ((107 + 2413 * cones) / (128 + 2392 * cones)) ** (2523 / 32)
+    return np.moveaxis(
+        signal @ np.array([[2048, 6610, 17933], [2048, -13613, -17390], [0, 7003, -543]]) / 4096, -1, 0
+    )
+
+
+@pytest.mark.parametrize(
+    ("matrix", "transfer"), [(8, 1), (10, 1), (14, 16)], ids=["YCgCo", "BT.2020-CL", "ICtCp"]
+)
+def test_rare_colour_matrices_give_the_same_picture_as_the_usual_one(encode, pictures, matrix, transfer):
+    def opened(matrix, tag=None):
+        def prepare(stream):
+            context = stream.codec_context
+            context.colorspace, context.color_trc, context.color_range = tag or matrix, transfer, 1
+
+        luma, first, second = coded(0.2 + pictures[0] / 255 * 0.35, matrix)
+        planes = np.rint([64 + 876 * luma, 512 + 896 * first, 512 + 896 * second]).astype("<u2")
+        frame = av.VideoFrame(64, 48, "yuv444p10le")
+        for plane, values in zip(frame.planes, planes, strict=True):
+            plane.update(values.tobytes())
+        name = f"{tag or matrix}.mkv"
+        return open_video(encode(name, "ffv1", [frame], size=(64, 48), layout="yuv444p10le", prepare=prepare))
+
+    for size in (None, (16, 12)):
+        (found,), (expected,) = ([frame.rgb(size).astype(int) for frame in opened(m)] for m in (matrix, 9))
+        assert np.abs(found - expected).mean() < 1.5
+    with pytest.raises(InputError, match="colour matrix"):
+        opened(9, tag=11)

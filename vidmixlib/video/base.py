@@ -51,13 +51,17 @@ class Video(ABC):
     size: Size  # as displayed: upright, with square pixels
     fps: float  # nominal; each frame carries its true time
     frame_count: int | None  # for a file, an estimate from the container
-    losses: tuple[str, ...] = ()  # what the last full pass could not read
     fingerprint: str = ""  # of the file or folder when it was opened; empty for frames in memory
     timecode: str = ""  # of the source's first frame, if the camera or an editor recorded one
     duration: float = 0.0  # seconds in the whole source; for a file, as its container says; 0 if unknown
 
     @abstractmethod
     def __iter__(self) -> Iterator[Frame]: ...
+
+    @property
+    def losses(self) -> tuple[str, ...]:
+        """What the last full pass could not read. Asking for a held-back frame's pixels can add to it."""
+        return ()
 
     @property
     def first_frame(self) -> int:

@@ -1,9 +1,11 @@
 """Opening a video file so that FFmpeg reads that file and nothing else, or saying why it cannot."""
 
+import ctypes
 import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import av
@@ -22,21 +24,24 @@ _DECODER_LIMITS = {"max_pixels": str(MAX_PIXELS)}
 _DRAFT = {"skip_loop_filter": "all", "export_side_data": "film_grain"}
 
 
-class _File(io.FileIO):
-    """Damage can send FFmpeg to an impossible place. Told so by an exception, PyAV prints a traceback."""
+def _opened(path: Path) -> io.FileIO:
+    """A file whose `seek` gives -1 where damage sends FFmpeg past what the disk allows.
 
-    def seek(self, position: int, whence: int = os.SEEK_SET, /) -> int:
-        try:
-            return super().seek(position, whence)
-        except OSError:
-            return -1
+    Told so by an exception, PyAV prints a traceback. Nor can a method in Python catch that, because PyAV
+    discards a Ctrl-C that arrives in one. So this is C's own function. Windows allows any place.
+    """
+    file = io.FileIO(os.fspath(path))
+    if os.name == "posix":
+        signature = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int, ctypes.c_int64, ctypes.c_int)
+        vars(file)["seek"] = partial(signature(("lseek", ctypes.pythonapi)), file.fileno())
+    return file
 
 
 @contextmanager
 def open_stream(path: Path, draft: bool = False) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     """The file's container and its main video stream, ready to decode."""
     # Given an open file, FFmpeg never reads the name as a URL or a pattern.
-    with _File(os.fspath(path)) as file:
+    with _opened(path) as file:
         try:
             container = av.open(
                 file,
@@ -47,7 +52,7 @@ def open_stream(path: Path, draft: bool = False) -> Iterator[tuple[InputContaine
                 **_ANY_METADATA,
             )
         except READ_ERRORS as error:
-            file.seek(0)
+            file.seek(0, os.SEEK_SET)
             raise InputError(f"{path}: {_why_unreadable(file.read(64))}") from error
         with container:
             stream = _main_stream(path, container)

@@ -42,6 +42,11 @@ class Excerpt(Video):
         skipped = math.ceil((start - SLACK) * self.fps)
         self.frame_count = None if stop == math.inf else max(math.ceil(stop) - skipped, 0)
         self._first_frame = None if start else 0
+        self._reader: Video | None = None  # of the last full pass
+
+    @property
+    def losses(self) -> tuple[str, ...]:
+        return self._reader.losses if self._reader else ()
 
     @property
     def first_frame(self) -> int:
@@ -51,9 +56,8 @@ class Excerpt(Video):
 
     def __iter__(self) -> Iterator[Frame]:
         reader = copy.copy(self.whole)  # so that its losses are this excerpt's alone
-        reader.losses = ()
         yield from reader.read(self.start - SLACK, self.end - SLACK, self.crop, self.draft)
-        self.losses = reader.losses
+        self._reader = reader
 
 
 def _checked(crop: Crop, video: Video) -> Crop:

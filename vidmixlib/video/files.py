@@ -1,13 +1,11 @@
 """Video files, decoded by PyAV with their timestamps, orientation and pixel aspect honoured."""
 
 import math
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
 from fractions import Fraction
 from functools import partial
-from itertools import islice, pairwise
 from pathlib import Path
-from statistics import median
 
 import av
 import numpy as np
@@ -15,17 +13,17 @@ from av.container import InputContainer
 
 from vidmixlib.errors import InputError
 from vidmixlib.storage import fingerprint
-from vidmixlib.video.base import DEFAULT_FPS, MAX_PIXELS, Crop, Frame, Size, Video, check_size, printable
+from vidmixlib.video.base import MAX_PIXELS, Crop, Frame, Size, Video, check_size, printable
 from vidmixlib.video.containers import READ_ERRORS, decoder_options, open_stream, stamps_may_repeat
 from vidmixlib.video.decoding import Decoding, Losses
+from vidmixlib.video.matrices import OWN_MATRICES, RESERVED_MATRIX, SCALER_MATRICES
 from vidmixlib.video.pictures import Converter, Orientation
 from vidmixlib.video.skimming import HeldBack, Skimmer
-from vidmixlib.video.sound import Soundtrack
-from vidmixlib.video.timing import Clock, PacketIndex
+from vidmixlib.video.sound import Soundtrack, main_tracks
+from vidmixlib.video.timing import Clock, PacketIndex, nominal_rate
 
 # Codecs, besides those with key frames only, in which each packet of progressive video is one frame.
 _COUNTABLE_CODECS = {"h264", "hevc", "av1", "vp8", "vp9", "mpeg2video"}
-_FASTEST_STATED = 300  # frames a second; a browser's recordings state only their clock's 1,000
 _SEEK_MARGINS = (0, 1, 4, 16)  # seconds before the target; some containers land after it
 
 
@@ -40,7 +38,7 @@ class VideoFile(Video):
 
     def __init__(self, path: Path) -> None:
         self.path, self.name = path.absolute(), printable(path.name)
-        self.fingerprint = fingerprint(path)
+        self.fingerprint, self._losses = fingerprint(path), Losses()
         with (
             open_stream(path) as (container, stream),
             closing(Decoding(container, stream).frames()) as frames,
@@ -55,15 +53,18 @@ class VideoFile(Video):
             width = max(1, round(first.width * (stream.sample_aspect_ratio or 1)))
             self.size = (first.height, width) if self._orientation.transpose else (width, first.height)
             check_size(path, self.size)
-            self.fps = float(stream.guessed_rate or stream.average_rate or DEFAULT_FPS)
-            if self.fps > _FASTEST_STATED:
-                self.fps = _measured_rate([first, *islice(frames, 8)]) or self.fps
+            if first.colorspace not in (*SCALER_MATRICES, *OWN_MATRICES, RESERVED_MATRIX):
+                raise InputError(
+                    f"{path}: its colour matrix, H.273's number {first.colorspace}, is not supported"
+                )
+            self.fps = nominal_rate(container, stream)
             seconds = (container.duration or 0) / av.time_base
             if container.format.name.startswith(("matroska", "asf")):  # these measure from zero
                 seconds = max(seconds - (container.start_time or 0) / av.time_base, 0)
             self.frame_count, self.duration = stream.frames or round(seconds * self.fps) or None, seconds
             self._clock = Clock(stream.time_base or Fraction(1, av.time_base), 1 / self.fps, first.pts)
-            self.has_sound = bool(container.streams.audio)
+            self._sound_tracks = main_tracks(container)
+            self.has_sound = bool(self._sound_tracks)
             tags = (container.metadata, *(track.metadata for track in container.streams))
             self.timecode = next((v for tag in tags for k, v in tag.items() if k.lower() == "timecode"), "")
             self._index = PacketIndex(self.path, self._clock)
@@ -72,6 +73,10 @@ class VideoFile(Video):
             self._countable = codec.intra_only or (
                 codec.canonical_name in _COUNTABLE_CODECS and not in_fields
             )
+
+    @property
+    def losses(self) -> tuple[str, ...]:
+        return self._losses.lines()
 
     def __iter__(self) -> Iterator[Frame]:
         return self.read(0, math.inf, None, False)
@@ -89,7 +94,7 @@ class VideoFile(Video):
                     break
             if not losses.stopped_short:
                 break
-        self.losses = losses.lines()
+        self._losses = losses
 
     def count_before(self, time: float) -> int:
         count = self._index.count_before(time) if self._countable else None
@@ -97,7 +102,7 @@ class VideoFile(Video):
 
     def sound(self, time: float) -> Soundtrack:
         """The sound from the moment when the picture is at `time`."""
-        return Soundtrack(self.path, self._clock.seconds(self._clock.origin or 0) + time)
+        return Soundtrack(self.path, self._sound_tracks, self._clock.seconds(self._clock.origin or 0) + time)
 
     def _pass(
         self,
@@ -114,7 +119,7 @@ class VideoFile(Video):
             stream.thread_type = "AUTO" if threaded else "NONE"
             if target is not None:
                 self._seek(container, stream, target)
-            decoding = Decoding(container, stream, midway=target is not None)
+            decoding = Decoding(container, stream, self._clock.period, midway=target is not None)
             landed, time = target is None, 0.0
             skims = draft and threaded and self._countable and self._clock.origin is not None
             skimmer = Skimmer(stream, decoder_options(draft)) if skims and Skimmer.suits(stream) else None
@@ -131,10 +136,13 @@ class VideoFile(Video):
                 if time >= start and isinstance(frame, av.VideoFrame):
                     yield Frame(time, partial(convert, frame), spare)
                 elif time >= start and skimmer and isinstance(frame, HeldBack):
-                    yield Frame(time, partial(_decode_late, skimmer, frame, convert), spare, held_back=True)
+                    late = partial(
+                        _decode_late, skimmer, frame, convert, partial(losses.damaged.append, time)
+                    )
+                    yield Frame(time, late, spare, held_back=True)
             if not landed:
                 raise _SeekMissed
-            losses.close(decoding, time, self._clock.period)
+            losses.close(decoding, time)
             losses.stopped_short |= skimmer is not None and skimmer.leaves_any()
 
     def _seek(self, container: InputContainer, stream: av.VideoStream, target: float) -> None:
@@ -151,11 +159,10 @@ class VideoFile(Video):
             raise _SeekMissed from error
 
 
-def _decode_late(skimmer: Skimmer, held: HeldBack, convert: Converter, size: Size | None) -> np.ndarray:
-    return convert(skimmer.decode(held), size)
-
-
-def _measured_rate(frames: list[av.VideoFrame]) -> float | None:
-    times = [frame.time for frame in frames if frame.pts is not None]
-    steps = [later - earlier for earlier, later in pairwise(times) if later > earlier]
-    return 1 / median(steps) if steps else None
+def _decode_late(
+    skimmer: Skimmer, held: HeldBack, convert: Converter, note_damage: Callable[[], None], size: Size | None
+) -> np.ndarray:
+    frame = skimmer.decode(held)
+    if frame.pts != held.pts or frame.is_corrupt:
+        note_damage()
+    return convert(frame, size)

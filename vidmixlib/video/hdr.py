@@ -23,16 +23,24 @@ def tone_map(signal: np.ndarray, transfer: int) -> np.ndarray:
     return _display_table().take(light)
 
 
+def linear_light(signal: np.ndarray, transfer: int) -> np.ndarray:
+    """Undo the transfer curve of PQ, of HLG, or else of BT.709. Both signal and light span 0 to 1."""
+    if transfer == ColorTrc.SMPTE2084:
+        root = signal ** (1 / 78.84375)
+        return (np.maximum(root - 0.8359375, 0) / (18.8515625 - 18.6875 * root)) ** (16384 / 2610)
+    if transfer == ColorTrc.ARIB_STD_B67:
+        bright = (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12
+        return np.where(signal <= 0.5, signal**2 / 3, bright)
+    return np.where(signal < 0.081, signal / 4.5, ((signal + 0.099) / 1.099) ** (1 / 0.45))
+
+
 @cache
 def _light_table(transfer: int) -> np.ndarray:
     """Displayed light for each signal level, by ITU-R BT.2100, as uint16 up to `_BRIGHTEST`."""
-    signal = np.linspace(0, 1, _LEVELS)
-    if transfer == ColorTrc.SMPTE2084:
-        root = signal ** (1 / 78.84375)
-        nits = 10_000 * (np.maximum(root - 0.8359375, 0) / (18.8515625 - 18.6875 * root)) ** (16384 / 2610)
-    else:
-        bright = (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12
-        nits = 1000 * np.where(signal <= 0.5, signal**2 / 3, bright) ** 1.2  # a 1,000-nit display
+    light = linear_light(np.linspace(0, 1, _LEVELS), transfer)
+    nits = (
+        10_000 * light if transfer == ColorTrc.SMPTE2084 else 1000 * light**1.2
+    )  # HLG on a 1,000-nit display
     return np.rint(np.minimum(nits / _WHITE_NITS / _BRIGHTEST, 1) * (_LEVELS - 1)).astype(np.uint16)
 
 

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import av
 import numpy as np
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from vidmixlib.video.base import Crop, Size, resized
 from vidmixlib.video.hdr import HDR_TRANSFERS, tone_map
+from vidmixlib.video.matrices import OWN_MATRICES, SCALER_MATRICES, rgb_signal
 from vidmixlib.video.shrinking import Shrinker, Window
 
 _WHOLE: Window = (0, 0, 1, 1)
@@ -84,15 +85,32 @@ def _rescale(
 ) -> np.ndarray:
     direct = window == _WHOLE and not frame.interlaced_frame
     width, height = size if direct else (frame.width, frame.height)
-    scaled = scaler.reformat(frame, width, height, layout, interpolation="AREA", threads=1)
-    picture = scaled.to_ndarray()
+    picture = _rgb(scaler, frame, (width, height), layout)
     if direct:
-        return picture.copy() if scaled is frame else picture  # the decoder may still need its own pixels
+        return picture
     if frame.interlaced_frame:
         picture = _deinterlaced(picture)
     left, top, right, bottom = (round(edge) for edge in np.multiply(window, (width, height) * 2))
     left, top = min(left, width - 1), min(top, height - 1)
     return resized(picture[top : max(bottom, top + 1), left : max(right, left + 1)], size)
+
+
+def _rgb(scaler: VideoReformatter, frame: av.VideoFrame, size: Size, layout: str) -> np.ndarray:
+    scale = partial(scaler.reformat, frame, *size, interpolation="AREA", threads=1)
+    if frame.colorspace not in OWN_MATRICES:  # a damaged or reserved tag counts as none
+        scaled = scale(
+            layout, src_colorspace=None if frame.colorspace in SCALER_MATRICES else Colorspace.ITU601
+        )
+        picture = scaled.to_ndarray()
+        return picture.copy() if scaled is frame else picture  # the decoder may still need its own pixels
+    # Told that both sides have one matrix, the scaler leaves the samples' meaning alone.
+    same = Colorspace.ITU709
+    planes = scale(
+        "yuv444p16le", same, same, src_color_range=frame.color_range, dst_color_range=ColorRange.JPEG
+    )
+    signal = rgb_signal(planes.to_ndarray().transpose(2, 0, 1), frame.colorspace, frame.color_trc)
+    kind = np.uint8 if layout == "rgb24" else np.uint16
+    return np.rint(signal * np.iinfo(kind).max).astype(kind)
 
 
 def _deinterlaced(picture: np.ndarray) -> np.ndarray:

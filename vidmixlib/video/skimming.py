@@ -6,12 +6,12 @@ only the cost, for its pixels are the same either way.
 
 import heapq
 import threading
+from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import av
-
-from vidmixlib.errors import InputError
 
 _MOST_IN_A_ROW = 3  # spare frames
 _LONGEST_GROUP = 600  # packets from a key frame; going back further would cost too much
@@ -34,6 +34,7 @@ class HeldBack:
     pts: int
     group: list[_Stored] = field(compare=False)  # the packets from its key frame on
     position: int = field(compare=False)
+    stand_in: av.VideoFrame = field(compare=False, init=False)  # should nothing in its group decode
     key_frame = False
 
     @property
@@ -97,9 +98,14 @@ class Skimmer:
 
     def merged(self, frames: Iterable[av.VideoFrame]) -> Iterator[av.VideoFrame | HeldBack]:
         """The decoder's frames, with those held back in their places."""
+        group, stand_in = None, None
         for frame in frames:
             while self._held and frame.pts is not None and self._held[0].pts < frame.pts:
-                yield heapq.heappop(self._held)
+                held = heapq.heappop(self._held)
+                if stand_in is None or held.group is not group:  # one a group, so that few are kept alive
+                    group, stand_in = held.group, frame
+                held.stand_in = stand_in
+                yield held
             yield frame
 
     def leaves_any(self) -> bool:
@@ -114,7 +120,10 @@ class Skimmer:
         return isinstance(frame, HeldBack)
 
     def decode(self, held: HeldBack) -> av.VideoFrame:
-        """The frame after all. Asking in order of time lets the second decoder carry on where it stopped."""
+        """The frame after all or, if it proves damaged, the one before.
+
+        Asking in order of time lets the second decoder carry on where it stopped.
+        """
         with self._lock:
             if self._replay is None or not self._replay.reaches(held):
                 context = av.CodecContext.create(self._codec, "r")
@@ -127,9 +136,7 @@ class Skimmer:
             before = len(self._replay.fed)
             frame = self._replay.decode(held)
             self._credit -= 2 * (len(self._replay.fed) - before)  # reference frames cost more
-        if frame is None:
-            raise InputError("a damaged frame cannot be decoded")
-        return frame
+        return frame or held.stand_in
 
     def _is_unneeded(self, data: bytes) -> bool:
         """Whether the packet holds a picture that none refers to, and nothing else that lasts."""
@@ -156,7 +163,8 @@ class _Replay:
 
     def __init__(self, context: av.VideoCodecContext, group: list[_Stored]) -> None:
         self._context, self._group, self._next = context, group, 0
-        self._ready: dict[int | None, av.VideoFrame] = {}
+        self._ready: deque[av.VideoFrame] = deque()  # out of the decoder, but not yet reached
+        self._shown: av.VideoFrame | None = None  # the last that was
         self._asked, self._flushed = -1 << 63, False
         self.fed: set[int] = set()
 
@@ -165,20 +173,26 @@ class _Replay:
         return held.group is self._group and held.pts >= self._asked and (ahead or held.position in self.fed)
 
     def decode(self, held: HeldBack) -> av.VideoFrame | None:
+        """The last frame up to `held` that can be decoded."""
         self._asked = held.pts
-        self._ready = {pts: frame for pts, frame in self._ready.items() if (pts or 0) >= held.pts}
-        while not self._ready and not self._flushed:
-            packet, position = None, self._next
-            self._flushed = position == len(self._group)
-            if not self._flushed:
-                stored, self._next = self._group[position], position + 1
-                if stored.spare and position < held.position:
-                    continue
-                packet = av.Packet(stored.data)
-                packet.pts = stored.pts
-                self.fed.add(position)
-            try:
-                self._ready = {f.pts: f for f in self._context.decode(packet) if (f.pts or 0) >= held.pts}
-            except av.FFmpegError:
-                continue
-        return self._ready.get(held.pts)
+        while not (self._shown and self._shown.pts == held.pts):
+            if self._ready and (self._ready[0].pts or 0) <= held.pts:
+                self._shown = self._ready.popleft()
+            elif self._ready or self._flushed:
+                break
+            else:
+                self._feed(held)
+        return self._shown
+
+    def _feed(self, held: HeldBack) -> None:
+        packet, position = None, self._next
+        self._flushed = position == len(self._group)
+        if not self._flushed:
+            stored, self._next = self._group[position], position + 1
+            if stored.spare and position < held.position:
+                return
+            packet = av.Packet(stored.data)
+            packet.pts = stored.pts
+            self.fed.add(position)
+        with suppress(av.FFmpegError):
+            self._ready.extend(self._context.decode(packet))

@@ -1,7 +1,7 @@
 """A file's sound from a given time on, so that clips keep it."""
 
 import math
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,18 +14,50 @@ from vidmixlib.video.containers import READ_ERRORS, open_stream, packets, stamps
 SAMPLE_RATE = 48_000
 _LEAD = 0.5  # seconds decoded before the start, for the codec to settle
 _JITTER = SAMPLE_RATE // 25  # samples; a smaller gap or overlap comes from rounded stamps
+_Blocks = Generator[tuple[int, np.ndarray], None, None]
+
+
+def main_tracks(container: InputContainer) -> list[int]:
+    """The streams of a file's main sound: one, unless each channel is a mono track of its own, as in MXF."""
+    if (best := container.streams.best("audio")) is None:
+        return []
+    decodable = (stream for stream in container.streams.audio if stream.codec_context is not None)
+    mono = [stream.index for stream in decodable if stream.channels == 1 and stream.language == best.language]
+    return mono if best.index in mono else [best.index]
 
 
 class Soundtrack:
-    """Stereo sound from `start`, in seconds on the file's own clock. Where there is none, it is silent."""
+    """Stereo sound from `start`, in seconds on the file's own clock. Where there is none, it is silent.
 
-    def __init__(self, path: Path | None = None, start: float = 0.0) -> None:
-        self._blocks = _placed_blocks(path, start)
-        self._taken, self._place, self._block = 0, 0, np.zeros((2, 0), np.float32)
+    Several `streams` go left and right in turn.
+    """
+
+    def __init__(self, path: Path | None = None, streams: Sequence[int] = (), start: float = 0.0) -> None:
+        self._channels = 1 if len(streams) > 1 else 2
+        blocks = (_placed_blocks(path, stream, self._channels, start) for stream in streams if path)
+        self._tracks = [_Track(own, self._channels) for own in blocks]
 
     def take(self, count: int) -> np.ndarray:
         """The next (2, count) float32 samples."""
-        samples, first = np.zeros((2, count), np.float32), self._taken
+        samples = np.zeros((2, count), np.float32)
+        for number, track in enumerate(self._tracks):
+            samples[number % 2 :][: self._channels] += track.take(count)
+        return samples.clip(-1, 1)
+
+    def close(self) -> None:
+        for track in self._tracks:
+            track.close()
+
+
+class _Track:
+    """One stream's blocks, read as a steady run of samples."""
+
+    def __init__(self, blocks: _Blocks, channels: int) -> None:
+        self._blocks = blocks
+        self._taken, self._place, self._block = 0, 0, np.zeros((channels, 0), np.float32)
+
+    def take(self, count: int) -> np.ndarray:
+        samples, first = np.zeros((len(self._block), count), np.float32), self._taken
         self._taken += count
         while True:
             end = self._place + self._block.shape[1]
@@ -42,16 +74,15 @@ class Soundtrack:
         self._blocks.close()
 
 
-def _placed_blocks(path: Path | None, start: float) -> Generator[tuple[int, np.ndarray], None, None]:
-    """Blocks (2, n), each with the number of its first sample, counted from `start`."""
-    if path is None:
-        return
+def _placed_blocks(path: Path, stream: int, channels: int, start: float) -> _Blocks:
+    """Blocks (channels, n), each with the number of its first sample, counted from `start`."""
+    layout = "mono" if channels == 1 else "stereo"
     resamplers: dict[tuple[str, str, int], av.AudioResampler] = {}  # broadcasts change layout midway
     place = None
     with open_stream(path) as (container, _), suppress(*READ_ERRORS):
-        for time, frame in _frames(container, start - _LEAD):
+        for time, frame in _frames(container, stream, start - _LEAD):
             kind = frame.format.name, frame.layout.name, frame.sample_rate
-            resampler = resamplers.setdefault(kind, av.AudioResampler("fltp", "stereo", SAMPLE_RATE))
+            resampler = resamplers.setdefault(kind, av.AudioResampler("fltp", layout, SAMPLE_RATE))
             stamped = round((time - start) * SAMPLE_RATE)
             place = stamped if place is None or abs(stamped - place) > _JITTER else place
             for part in resampler.resample(frame):
@@ -59,9 +90,9 @@ def _placed_blocks(path: Path | None, start: float) -> Generator[tuple[int, np.n
                 place += part.samples
 
 
-def _frames(container: InputContainer, start: float) -> Iterator[tuple[float, av.AudioFrame]]:
-    """The main sound stream's frames from `start` on, with their times. Damage leaves a gap."""
-    stream = container.streams.best("audio")
+def _frames(container: InputContainer, index: int, start: float) -> Iterator[tuple[float, av.AudioFrame]]:
+    """A sound stream's frames from `start` on, with their times. Damage leaves a gap."""
+    stream = container.streams[index]
     if not isinstance(stream, av.AudioStream) or stream.codec_context is None:
         return
     if start > 0 and not stamps_may_repeat(container):

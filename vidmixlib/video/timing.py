@@ -2,20 +2,48 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import TypeVar
 
 import av
+import numpy as np
+from av.container import InputContainer
 
+from vidmixlib.video.base import DEFAULT_FPS
 from vidmixlib.video.containers import READ_ERRORS, open_stream, packets
 from vidmixlib.video.skimming import HeldBack
 
 Stamped = TypeVar("Stamped", bound=av.VideoFrame | HeldBack)
 
 _REORDERING = 32  # packets; no frame is stored further than this from its place
+_TIMED_PACKETS = 100  # enough to find the usual step between stamps
+
+
+def nominal_rate(container: InputContainer, stream: av.VideoStream) -> float:
+    """The usual frames a second. This uses up packets.
+
+    FFmpeg guesses a rate on whose grid all the first stamps lie. That is exact for steady video, but one late
+    frame makes it a multiple, and a browser's recordings give only their clock's 1,000.
+    """
+    guessed, average = float(stream.guessed_rate or stream.average_rate or DEFAULT_FPS), stream.average_rate
+    stamps = []
+    with suppress(*READ_ERRORS):
+        stamps = [packet.pts for packet in islice(packets(container, stream), _TIMED_PACKETS)]
+    if (
+        None in stamps
+        or not stream.time_base
+        or not len(steps := np.sort(np.diff(np.unique(np.array(stamps)))))
+    ):
+        return guessed
+    middle = steps[len(steps) // 4 : len(steps) - len(steps) // 4]
+    measured = 1 / float(middle.mean() * stream.time_base)
+    if guessed < 1.5 * measured:  # film stored with pulldown is at 1.25
+        return guessed
+    return float(average) if average and math.isclose(average, measured, rel_tol=0.02) else measured
 
 
 @dataclass(frozen=True)
