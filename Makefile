@@ -7,6 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 # The path reaches the shell as data, whatever spaces, quotes or dollar signs it holds.
 override VIDEO := $(value VIDEO)
 export VIDEO
+BIOME := npx --yes @biomejs/biome@2.6.12
 SAMPLE := $(BIN)/python -c 'import vidmixlib as vm; print(vm.samples.home_video_file())'
 
 .PHONY: help demo lab reproduce test lint types pytest pins
@@ -26,9 +27,10 @@ reproduce: .venv/has-notebooks  ## run every notebook into papermill_runs/, with
 
 test: lint types pytest  ## run all three checks below
 
-lint: .venv/has-test  ## ruff, on all code and notebooks
+lint: .venv/has-test  ## ruff on the Python and notebooks; Biome, which needs Node.js, on the JavaScript
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIOME) lint --error-on-warnings
 
 types: .venv/has-test  ## mypy, on the library
 	$(BIN)/mypy

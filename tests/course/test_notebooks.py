@@ -32,8 +32,8 @@ def test_a_notebook_is_stored_small_and_run_from_top_to_bottom(path):
 
 @pytest.mark.parametrize("name", ["quick", "full"])
 def test_a_profile_fits_the_notebooks(name):
-    jobs = profiles.plan(ROOT, profiles.find_profile(ROOT, name))
-    assert [job.path for job in jobs] == sorted(ROOT.glob("notebooks/*.ipynb"))
+    lessons = profiles.plan(ROOT, profiles.find_profile(ROOT, name))
+    assert [lesson.path for lesson in lessons] == sorted(ROOT.glob("notebooks/*.ipynb"))
 
 
 def test_the_pins_and_the_conda_environment_cover_the_dependencies():

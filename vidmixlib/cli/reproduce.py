@@ -34,11 +34,11 @@ def run(options: argparse.Namespace) -> None:
         raise missing_extra("reproduce needs", "notebooks") from error
     course = profiles.find_course()
     profile = profiles.find_profile(course, options.profile)
-    jobs = profiles.plan(course, profile, options.notebooks)
+    lessons = profiles.plan(course, profile, options.notebooks)
     folder = runs.new_folder(options.out or Path(profiles.RUNS), profile)
-    print(f"Running {len(jobs)} from {course / 'notebooks'}, profile {profile.stem}", flush=True)
+    print(f"Running {len(lessons)} from {course / 'notebooks'}, profile {profile.stem}", flush=True)
     failures = []
-    for record in runs.run(jobs, profile, folder):
+    for record in runs.run(lessons, profile, folder):
         print(
             f"{record['name']:30}{record['seconds']:6.0f} s  {'FAILED' if record['error'] else 'ok'}",
             flush=True,

@@ -13,8 +13,8 @@ from vidmixlib.errors import InputError
 RUNS = "papermill_runs"  # holds the profiles, and by default the runs
 
 
-class Job(NamedTuple):
-    """A notebook to run."""
+class Lesson(NamedTuple):
+    """A notebook of the course, with the parameters to run it with."""
 
     path: Path
     parameters: dict[str, Any]  # those that the profile sets
@@ -39,7 +39,7 @@ def find_profile(course: Path, name: str) -> Path:
     return path
 
 
-def plan(course: Path, profile: Path, prefixes: Sequence[str] = ()) -> list[Job]:
+def plan(course: Path, profile: Path, prefixes: Sequence[str] = ()) -> list[Lesson]:
     """The notebooks whose names start with one of `prefixes`, or all. Mistakes are found before any runs."""
     try:
         tables = tomllib.loads(profile.read_text("utf-8-sig"))
@@ -53,7 +53,7 @@ def plan(course: Path, profile: Path, prefixes: Sequence[str] = ()) -> list[Job]
         if not any(name.startswith(prefix) for name in notebooks):
             raise InputError(f"no notebook in {course / 'notebooks'} has a name that starts with {prefix!r}")
     chosen = [path for name, path in notebooks.items() if name.startswith(tuple(prefixes) or "")]
-    return [_job(path, profile, tables.get(path.stem, {})) for path in chosen]
+    return [_lesson(path, profile, tables.get(path.stem, {})) for path in chosen]
 
 
 def literal(path: Path) -> str:
@@ -61,7 +61,7 @@ def literal(path: Path) -> str:
     return str(path).replace("{", "{{").replace("}", "}}")
 
 
-def _job(path: Path, profile: Path, table: dict[str, Any]) -> Job:
+def _lesson(path: Path, profile: Path, table: dict[str, Any]) -> Lesson:
     try:
         nbformat.read(path, 4)
     except (ValueError, nbformat.ValidationError) as error:
@@ -81,4 +81,4 @@ def _job(path: Path, profile: Path, table: dict[str, Any]) -> Job:
         if not video.exists():
             raise InputError(f"{profile}: {video}: no such file or folder")
         table = table | {"video": str(video.resolve())}
-    return Job(path, table, defaults)
+    return Lesson(path, table, defaults)

@@ -21,7 +21,7 @@ from nbclient.exceptions import DeadKernelError
 
 import vidmixlib
 from vidmixlib.course.pages import write_index, write_page
-from vidmixlib.course.profiles import Job, literal
+from vidmixlib.course.profiles import Lesson, literal
 from vidmixlib.storage import atomic_path, file_digest
 
 MANIFEST_VERSION = 1
@@ -51,7 +51,7 @@ def new_folder(parent: Path, profile: Path) -> Path:
     return folder
 
 
-def run(jobs: Sequence[Job], profile: Path, folder: Path) -> Iterator[Record]:
+def run(lessons: Sequence[Lesson], profile: Path, folder: Path) -> Iterator[Record]:
     """Run each notebook and yield its record. The manifest on disk is true at every moment."""
     library = Path(vidmixlib.__file__).parent
     manifest: Record = {
@@ -70,9 +70,9 @@ def run(jobs: Sequence[Job], profile: Path, folder: Path) -> Iterator[Record]:
     }
     records = manifest["notebooks"]
     _save(manifest, folder)
-    for job in jobs:
-        records.append(_execute(job, folder))
-        if len(records) == len(jobs):
+    for lesson in lessons:
+        records.append(_execute(lesson, folder))
+        if len(records) == len(lessons):
             manifest["status"] = "failed" if any(record["error"] for record in records) else "passed"
         _save(manifest, folder)
         yield records[-1]
@@ -90,17 +90,17 @@ def key_results(notebook: nbformat.NotebookNode) -> Record:
         raise ValueError("the last cell must display its results as a dict of plain values") from error
 
 
-def _execute(job: Job, folder: Path) -> Record:
-    digests = {"notebook": file_digest(job.path)}
-    if video := job.parameters.get("video"):
+def _execute(lesson: Lesson, folder: Path) -> Record:
+    digests = {"notebook": file_digest(lesson.path)}
+    if video := lesson.parameters.get("video"):
         path = Path(video)
         digests["video"] = _joint_digest(path.iterdir()) if path.is_dir() else file_digest(path)
-    target, start, error, results = folder / job.path.name, time.perf_counter(), None, {}
+    target, start, error, results = folder / lesson.path.name, time.perf_counter(), None, {}
     try:
         papermill.execute_notebook(
-            literal(job.path),
+            literal(lesson.path),
             literal(target),
-            job.parameters,
+            lesson.parameters,
             kernel_name="python3",
             kernel_manager_class=_OwnKernel,
             # A kernel that has finished is interrupted on its way out, and may log that as an error.
@@ -118,13 +118,13 @@ def _execute(job: Job, folder: Path) -> Record:
             error = str(failure)
     write_page(notebook, target.with_suffix(".html"))
     return {
-        "name": job.path.stem,
-        "parameters": {name: _value(source) for name, source in job.defaults.items()} | job.parameters,
+        "name": lesson.path.stem,
+        "parameters": {name: _value(source) for name, source in lesson.defaults.items()} | lesson.parameters,
         "sha256": digests,
         "seconds": round(seconds, 1),
         "error": error,
         "results": results,
-        "figures": list(_save_figures(notebook, folder, job.path.stem)),
+        "figures": list(_save_figures(notebook, folder, lesson.path.stem)),
     }
 
 

@@ -13,7 +13,7 @@ from vidmixlib.summary import Scene, Summary
 from vidmixlib.threads import threaded_map
 from vidmixlib.view.colours import SCENE_COLOURS
 
-Box = tuple[int, int, int, int]  # x, y, width and height
+Tile = tuple[int, int, int, int]  # x, y, width and height
 
 _WIDTH, _MARGIN, _GAP = 1000, 16, 10
 _HEADER, _CAPTION, _TIMELINE = 48, 28, 30
@@ -25,7 +25,7 @@ def contact_sheet(summary: Summary, level: int | None = None) -> bytes:
     """A JPEG 1000 pixels wide. Of more than 48 scenes it pictures the longest; the timeline has them all."""
     scenes = summary.scenes(level)
     pictured = sorted(sorted(scenes, key=lambda s: -s.duration)[:_MOST_SCENES], key=lambda s: s.index)
-    boxes, bottom = _justify([float(np.clip(np.divide(*scene.size), 0.8, 4.5)) for scene in pictured])
+    tiles, bottom = _justify([float(np.clip(np.divide(*scene.size), 0.8, 4.5)) for scene in pictured])
     sheet = Image.new("RGB", (_WIDTH, bottom + _TIMELINE + 34), "white")
     draw = ImageDraw.Draw(sheet)
 
@@ -35,9 +35,9 @@ def contact_sheet(summary: Summary, level: int | None = None) -> bytes:
         facts += f", of which the {len(pictured)} longest are pictured"
     _write(draw, (_MARGIN, 25), title, 16, _INK, room=_WIDTH / 2)
     _write(draw, (_WIDTH - _MARGIN, 25), facts, 13, _FAINT, "rm")
-    for scene, box, picture in zip(pictured, boxes, threaded_map(_thumbnail, pictured, boxes), strict=True):
-        sheet.paste(picture, box[:2])
-        _draw_caption(draw, scene, box)
+    for scene, tile, picture in zip(pictured, tiles, threaded_map(_thumbnail, pictured, tiles), strict=True):
+        sheet.paste(picture, tile[:2])
+        _draw_caption(draw, scene, tile)
     _draw_timeline(draw, summary.labels(level), summary.durations, bottom + 4)
     return jpeg.encode(np.asarray(sheet), 82)
 
@@ -48,36 +48,36 @@ def clock(seconds: float) -> str:
     return f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
 
 
-def _justify(aspects: list[float]) -> tuple[list[Box], int]:
-    """Boxes of these shapes in rows that fill the width, and where the rows end."""
+def _justify(aspects: list[float]) -> tuple[list[Tile], int]:
+    """Tiles of these shapes in rows that fill the width, and where the rows end."""
     room, edges = _WIDTH - 2 * _MARGIN, np.cumsum(aspects)
     total = sum(aspects)
     count = max(1, round((total / 3.6) ** 0.65))
     rows = ((edges - np.divide(aspects, 2)) * count // total).astype(int)
-    boxes, y = [], _HEADER
+    tiles, y = [], _HEADER
     for row in np.unique(rows):
         shapes = np.array(aspects)[rows == row]
         height = min((room - _GAP * (len(shapes) - 1)) / shapes.sum(), 280)
         lefts = _MARGIN + np.append(0, np.cumsum(shapes * height + _GAP))
-        boxes += [
+        tiles += [
             (round(x), y, round(s * height), round(height)) for x, s in zip(lefts, shapes, strict=False)
         ]
         y += round(height) + _CAPTION + 4
-    return boxes, y
+    return tiles, y
 
 
-def _thumbnail(scene: Scene, box: Box) -> Image.Image:
+def _thumbnail(scene: Scene, tile: Tile) -> Image.Image:
     picture: Image.Image
     if scene.level == scene.summary.default_level:  # its JPEG is stored, and need not be decoded in full
         picture = Image.open(io.BytesIO(scene.summary.panoramas[scene.index].jpeg))
-        picture.draft("RGB", box[2:])
+        picture.draft("RGB", tile[2:])
     else:
         picture = Image.fromarray(scene.panorama())
-    return ImageOps.pad(picture.convert("RGB"), box[2:], Image.Resampling.HAMMING, BACKDROP)
+    return ImageOps.pad(picture.convert("RGB"), tile[2:], Image.Resampling.HAMMING, BACKDROP)
 
 
-def _draw_caption(draw: ImageDraw.ImageDraw, scene: Scene, box: Box) -> None:
-    x, y, width, height = box
+def _draw_caption(draw: ImageDraw.ImageDraw, scene: Scene, tile: Tile) -> None:
+    x, y, width, height = tile
     middle, size = y + height + _CAPTION // 2, 13 if height > 110 else 11
     colour = SCENE_COLOURS[scene.index % len(SCENE_COLOURS)]
     draw.rectangle((x, y + height, x + width - 1, y + height + 3), colour)

@@ -10,8 +10,10 @@ from urllib.parse import quote
 from vidmixlib.storage import PathLike, atomic_path
 from vidmixlib.summary import Summary
 from vidmixlib.view.browser.payload import keyed_names, payload
+from vidmixlib.view.scripts import BASE_STYLE, linked
 
-SCRIPT, STYLE = Path(__file__).with_name("browser.js"), Path(__file__).with_name("browser.css")
+SCRIPTS = Path(__file__).with_name("script")
+STYLE = BASE_STYLE + Path(__file__).with_name("browser.css").read_text("utf-8")
 
 _HEAD = """<!doctype html>
 <html lang="en" class="vm-page">
@@ -38,10 +40,10 @@ def write_page(summary: Summary, path: PathLike, folder: PathLike | None = None)
     # Names given in the page are kept in the reader's browser under this key.
     identity = buffers["view"] + buffers["hierarchy"] + buffers["x"] + json.dumps(header["names"]).encode()
     header["id"] = hashlib.sha256(identity).hexdigest()[:16]
-    script = SCRIPT.read_text("utf-8") + "mountPage(document);\n"
+    script = linked(SCRIPTS / "page.js")
     head = _HEAD.format(
         digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        style=STYLE.read_text("utf-8"),
+        style=STYLE,
         header=json.dumps(header, separators=(",", ":")).replace("<", "\\u003c"),
     )
     with atomic_path(path) as staged, staged.open("wb") as file:

@@ -40,7 +40,7 @@ def payload(summary: Summary) -> tuple[dict[str, Any], dict[str, bytes]]:
         "levels": summary.n_levels,
         "defaultLevel": int(summary.default_level),
         "panoramas": [[float(panorama.width), float(panorama.height)] for panorama in summary.panoramas],
-        "parts": _parts(summary),
+        "layouts": _layouts(summary),
         "colours": SCENE_COLOURS,
         "problems": summary.problems,
     }
@@ -65,7 +65,7 @@ def _key(first_view: int, view_count: int) -> str:
     return f"{first_view}:{view_count}"
 
 
-def _parts(summary: Summary) -> dict[str, list[dict[str, float]]]:
+def _layouts(summary: Summary) -> dict[str, list[dict[str, float]]]:
     """The layout of each scene and group, once however many levels it lasts."""
     levels = range(summary.default_level, summary.n_levels)
     distinct = {

@@ -10,8 +10,9 @@ import traitlets
 
 from vidmixlib.errors import InputError
 from vidmixlib.summary import Scene, Summary
-from vidmixlib.view.browser.page import SCRIPT, STYLE
+from vidmixlib.view.browser.page import SCRIPTS, STYLE
 from vidmixlib.view.browser.payload import keyed_names, payload
+from vidmixlib.view.scripts import linked
 from vidmixlib.view.sheet import contact_sheet
 
 _CLIP_SIZE = (854, 854)
@@ -36,8 +37,8 @@ class Browser(anywidget.AnyWidget):
     scene: the cluster of that level in which they all lie, or None. Setting it selects all its frames.
     """
 
-    _esm = SCRIPT.read_text("utf-8")
-    _css = STYLE.read_text("utf-8")
+    _esm = linked(SCRIPTS / "widget.js")
+    _css = STYLE
 
     level = traitlets.CInt(0).tag(sync=True)
     scene = traitlets.CInt(None, allow_none=True).tag(sync=True)

@@ -14,7 +14,7 @@ from vidmixlib.errors import InputError
 from vidmixlib.storage import jpeg
 from vidmixlib.tracking import Step, segment
 from vidmixlib.video import Source
-from vidmixlib.view.browser.page import STYLE
+from vidmixlib.view.scripts import BASE_STYLE
 from vidmixlib.view.segmentation.replay import LAYERS, PixelHistory, pixel_history, snapshots
 
 
@@ -28,7 +28,7 @@ class SegmentationViewer(anywidget.AnyWidget):
     """
 
     _esm = Path(__file__).with_name("viewer.js").read_text("utf-8")
-    _css = STYLE.read_text("utf-8") + Path(__file__).with_name("viewer.css").read_text("utf-8")
+    _css = BASE_STYLE + Path(__file__).with_name("viewer.css").read_text("utf-8")
 
     frame = traitlets.CInt(0).tag(sync=True)
     pixel = traitlets.Any(None).tag(sync=True)

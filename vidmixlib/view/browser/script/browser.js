@@ -1,0 +1,223 @@
+// What is open, pointed at and selected. It owns the panels, and tells them what to show.
+
+import { make, onKeys } from "../../shared/dom.js";
+import { clamp } from "../../shared/numbers.js";
+import { Film, holds } from "./film.js";
+import { Gallery } from "./gallery.js";
+import { Moments } from "./moments.js";
+import { Monitor } from "./monitor.js";
+import { Notice } from "./notices.js";
+import { Pictures } from "./pictures.js";
+import { Player } from "./player.js";
+import { Timeline } from "./timeline.js";
+import { Toolbar } from "./toolbar.js";
+
+const SKIM_SECONDS = 2.5;
+const NOTHING = Object.freeze({ cluster: null, spot: null, runs: [], row: null });
+
+/**
+ * *Marks* are { cluster, spot, runs, row }: what is pointed at or selected, its frames and the one to preview.
+ * `host` supplies `footage(browser)`, `onSelect(state)` and `onRename(names)`, and may add `tools`.
+ */
+export class Browser {
+  constructor(root, header, buffers, host) {
+    const film = new Film(header, buffers);
+    const life = new AbortController();
+    Object.assign(this, { root, film, host, signal: life.signal, close: () => life.abort() });
+    Object.assign(this, { level: film.defaultLevel, path: [], pointed: null, selection: NOTHING, row: null });
+    this.pictures = new Pictures(film, buffers);
+    this.notice = new Notice();
+    this.footage = host.footage(this);
+    this.player = new Player(this);
+    this.toolbar = new Toolbar(this);
+    this.gallery = new Gallery(this);
+    this.timeline = new Timeline(this);
+    this.moments = new Moments(this);
+    this.monitor = new Monitor(this);
+    root.append(make("div", "vm-layout", {},
+      this.toolbar.element,
+      make("div", "vm-notices", {}, ...film.problems.map((line) => make("div", "vm-notice", {}, `Not read: ${line}`))),
+      this.gallery.element,
+      make("div", "vm-side", {}, this.monitor.element, this.notice.element, this.moments.element),
+      this.timeline.element,
+    ));
+    root.classList.add("vm-browser");
+    Object.assign(root, { tabIndex: -1, browser: this });
+    root.dataset.lmSuppressShortcuts = true; // or JupyterLab would act on the same keys
+    onKeys(root, {
+      " ": (event) => !event.target.matches("button") && this.toggle(),
+      Backspace: () => this.climb(this.path.length - 1),
+      Escape: () => (this.toolbar.help.hidden ? this.select(NOTHING) : this.toolbar.toggleHelp()),
+      "[": () => this.setLevel(this.level + 1),
+      "]": () => this.setLevel(this.level - 1),
+      ",": () => this.player.skip(-1),
+      ".": () => this.player.skip(1),
+      s: () => this.skim(),
+      S: () => this.skim(),
+      "?": () => this.toolbar.toggleHelp(),
+    });
+    this.signal.addEventListener("abort", () => clearTimeout(this.delay));
+    this.show();
+  }
+
+  // ---- what is open
+
+  /** Fills the gallery with the clusters of this level, or with those inside the cluster that is open. */
+  show() {
+    const { film, level, path } = this;
+    this.shown = path.length ? film.relatives(path.at(-1), level) : film.clusters(level);
+    this.colours = new Map(this.shown.map((cluster, place) => [cluster, film.colours[place % film.colours.length]]));
+    this.pointed = null;
+    this.poster = this.shown.length ? this.marksOf(this.shown[0]).row : 0;
+    this.gallery.show(this.shown);
+    this.timeline.redraw();
+    this.toolbar.update();
+    this.refresh();
+  }
+
+  go(level, path, selection) {
+    const hadFocus = this.toolbar.crumbs.matches(":focus-within");
+    Object.assign(this, { level, path, selection });
+    this.show();
+    this.select(selection);
+    if (hadFocus) this.gallery.rove(this.gallery.stop, true);
+  }
+
+  /** The marked frames stay marked, at whatever level they are looked at. */
+  setLevel(wanted) {
+    const level = clamp(wanted, 0, this.film.levels - 1);
+    if (level !== this.level || this.path.length) this.go(level, [], this.marksOver(this.selection.runs, level));
+  }
+
+  open(cluster) {
+    const level = this.film.splitLevel(cluster);
+    if (level >= 0) this.go(level, [...this.path, cluster], NOTHING);
+  }
+
+  climb(depth) {
+    const left = this.path[depth];
+    if (left) this.go(left.level, this.path.slice(0, depth), this.marksOf(left));
+  }
+
+  // ---- what is pointed at and selected
+
+  marksAt = (cluster, spot) => ({ cluster, spot, ...this.film.showing(cluster, ...spot) });
+  marksOf = (cluster) => ({ cluster, spot: null, runs: cluster.runs, row: this.keyRow(cluster.runs) });
+
+  /** Marks for any frames. They have a cluster if they all lie in one. */
+  marksOver(runs, level = this.level) {
+    if (!runs.length) return NOTHING;
+    const cluster = this.film.clusterAt(level, runs[0][0]);
+    const within = ([start, stop]) => cluster.runs.some((run) => run[0] <= start && stop <= run[1]);
+    return { cluster: cluster && runs.every(within) ? cluster : null, spot: null, runs, row: this.keyRow(runs) };
+  }
+
+  keyRow(runs) {
+    const [middle] = this.film.excerpt(runs, 0);
+    const stored = this.film.previewRows[this.film.previewNear(middle)];
+    return runs.some((run) => holds(run, stored)) ? stored : middle;
+  }
+
+  point(marks) {
+    this.pointed = marks;
+    this.refresh();
+  }
+
+  pointAtTime(row, runs = this.selection.runs) {
+    const cluster = this.film.clusterAt(this.level, row);
+    clearTimeout(this.rest); // scrolling waits until the pointer rests
+    this.rest = setTimeout(() => this.pointed?.row === row && this.gallery.reveal(cluster), 120);
+    this.point({ cluster: this.colours.has(cluster) ? cluster : null, spot: null, runs, row });
+  }
+
+  select(marks) {
+    clearTimeout(this.delay);
+    Object.assign(this, { selection: marks, pointed: null });
+    this.player.stop();
+    this.host.onSelect(this.state);
+  }
+
+  /** The selection as Python sees it. */
+  get state() {
+    const { cluster, runs } = this.selection;
+    return { level: this.level, scene: cluster?.index ?? null, frames: this.film.joined(runs, 0) };
+  }
+
+  /** Selects some marks and plays them, after long enough to tell a click from a double-click. */
+  choose(marks, delay = 0) {
+    this.select(marks.runs.length ? marks : this.marksOf(marks.cluster));
+    this.gallery.rove(this.gallery.cards.get(marks.cluster), false);
+    this.delay = setTimeout(() => this.player.play(this.film.joined(this.selection.runs)), delay);
+  }
+
+  /** Takes a selection made elsewhere, and leaves the open cluster only if it lies outside. */
+  adopt(level, scene, frames) {
+    const { film } = this;
+    const runs = frames.flatMap(([start, stop]) => film.split(start, stop));
+    if (JSON.stringify({ level, scene, frames: runs }) === JSON.stringify(this.state)) return;
+    const cluster = film.clusters(level)[scene] ?? null;
+    this.selection = { cluster, spot: null, runs, row: runs.length ? this.keyRow(runs) : null };
+    clearTimeout(this.delay);
+    if (level !== this.level || (cluster && !this.colours.has(cluster))) {
+      Object.assign(this, { level, path: [] });
+      this.show();
+    }
+    this.gallery.reveal(cluster);
+    this.player.stop();
+  }
+
+  rename(cluster, name) {
+    const names = { ...this.film.names, [cluster.key]: name };
+    if (!name) delete names[cluster.key];
+    this.setNames(names);
+    this.host.onRename(names);
+  }
+
+  setNames(names) {
+    this.film.names = names;
+    this.gallery.rename();
+    this.toolbar.update();
+    this.refresh();
+  }
+
+  // ---- playing
+
+  toggle() {
+    const { player, film, selection } = this;
+    if (player.playing) player.pause();
+    else if (player.queue.length) player.resume();
+    else if (selection.runs.length) player.play(film.joined(selection.runs));
+    else player.play(this.path.at(-1)?.runs ?? film.split(0, film.rows));
+  }
+
+  /** Plays on through the marked frames if the row is one of them, and else through everything. */
+  playFrom(row) {
+    const marked = this.film.joined(this.selection.runs);
+    this.pointed = null;
+    this.player.play(marked.some((run) => holds(run, row)) ? marked : this.film.split(0, this.film.rows), row);
+  }
+
+  skim() {
+    const runs = this.shown.map((cluster) => this.film.excerpt(cluster.runs, SKIM_SECONDS)).sort((a, b) => a[0] - b[0]);
+    this.select(this.marksOver(runs));
+    this.player.play(runs);
+  }
+
+  /** Keeps the playing frame's panorama in view, unless the reader is busy with the gallery. */
+  follow(row) {
+    const cluster = this.film.clusterAt(this.level, row);
+    if (cluster !== this.followed && !this.gallery.element.matches(":hover")) this.gallery.reveal(cluster);
+    this.followed = cluster;
+    this.refresh();
+  }
+
+  refresh() {
+    const { pointed, selection, player } = this;
+    const marks = pointed ?? selection;
+    const row = (this.row = pointed ? pointed.row : (player.row ?? selection.row));
+    this.gallery.mark(row, marks, selection.cluster);
+    this.timeline.mark(row, marks);
+    this.moments.mark(row, marks.runs === selection.runs ? selection : marks);
+    this.monitor.mark(pointed?.row ?? null, selection.row ?? this.poster);
+  }
+}

@@ -1,0 +1,213 @@
+// The summary, and the geometry of frames on panoramas.
+//
+// A *row* is a frame's place among the frames of all the videos. A *run* is [first row, row after the last]
+// within one video. A *view* is a first-pass cluster. A *cluster* is a scene, a *part* of one or a *group* of
+// them, at one level of the hierarchy. Its picture is made of *patches*, each cut from one scene's panorama.
+
+import { clamp, floorIndex, sum } from "../../shared/numbers.js";
+import { countText } from "./text.js";
+
+const JOIN_SECONDS = 0.4; // marked runs that a shake of the camera parted by less than this play as one
+
+export const holds = ([start, stop], row) => row !== null && row >= start && row < stop;
+
+export class Film {
+  constructor(header, buffers) {
+    Object.assign(this, header);
+    const typed = (Type, name) => new Type(buffers[name].slice().buffer);
+    for (const name of ["time", "x", "y", "zoom", "angle"]) this[name] = typed(Float32Array, name);
+    for (const name of ["view", "hierarchy"]) this[name] = typed(Int32Array, name);
+    this.previewRows = typed(Int32Array, "preview_rows");
+    this.rows = this.view.length;
+    this.views = this.hierarchy.length / this.levels;
+    this.firstRows = this.videos.map((video) => video.rows[0]);
+    this.title = this.videos.length === 1 ? this.videos[0].name : countText(this.videos.length, "video");
+    this.names = {};
+    this.byLevel = [];
+
+    this.clock = new Float64Array(this.rows + 1); // when each row starts, with the videos end to end
+    this.cos = new Float32Array(this.rows); // these two are multiplied by the zoom
+    this.sin = new Float32Array(this.rows);
+    this.viewRuns = [];
+    for (const video of this.videos) this.index(video);
+    this.seconds = this.clock[this.rows];
+  }
+
+  index({ rows: [first, last], fps }) {
+    const { time, clock, view, zoom, angle, cos, sin } = this;
+    const offset = clock[first] - time[first];
+    for (let row = first, start = first; row < last; row++) {
+      clock[row + 1] = offset + (row + 1 < last ? time[row + 1] : time[row] + 1 / fps);
+      cos[row] = zoom[row] * Math.cos((angle[row] * Math.PI) / 180);
+      sin[row] = zoom[row] * Math.sin((angle[row] * Math.PI) / 180);
+      if (row + 1 < last && view[row + 1] === view[row]) continue;
+      if (view[row] >= 0) this.viewRuns.push([start, row + 1]);
+      start = row + 1;
+    }
+  }
+
+  videoAt = (row) => this.videos[floorIndex(this.firstRows, row)];
+  rowAt = (seconds) => floorIndex(this.clock, seconds, 0, this.rows);
+  span = ([start, stop]) => this.clock[stop] - this.clock[start];
+  total = (runs) => sum(runs.map(this.span));
+  label = (level, view) => this.hierarchy[level * this.views + view];
+  ancestor = (cluster, level) => this.clusters(level)[this.label(level, cluster.views[0])];
+  clusterAt = (level, row) => (this.view[row] < 0 ? null : this.clusters(level)[this.label(level, this.view[row])]);
+
+  clusters(level) {
+    if (this.byLevel[level]) return this.byLevel[level];
+    const clusters = (this.byLevel[level] = []);
+    for (let view = 0; view < this.views; view++) {
+      const index = this.label(level, view);
+      (clusters[index] ??= { level, index, views: [], runs: [] }).views.push(view);
+    }
+    for (const run of this.viewRuns) clusters[this.label(level, this.view[run[0]])].runs.push(run);
+    for (const cluster of clusters) {
+      cluster.key = `${cluster.views[0]}:${cluster.views.length}`;
+      cluster.runs = this.joined(cluster.runs, 0);
+      cluster.seconds = this.total(cluster.runs);
+      cluster.patches = this.layouts[cluster.key] ?? [this.patchOnScene(cluster)];
+      cluster.width = Math.max(...cluster.patches.map((patch) => patch.x + patch.width));
+      cluster.height = Math.max(...cluster.patches.map((patch) => patch.y + patch.height));
+    }
+    return clusters;
+  }
+
+  /** The patch that a part's frames cover on the panorama of their scene. */
+  patchOnScene({ views, runs }) {
+    const { x, y, cos, sin, zoom } = this;
+    const scene = this.label(this.defaultLevel, views[0]);
+    let [left, top, right, bottom] = [...this.panoramas[scene], 0, 0];
+    for (const [start, stop] of runs) {
+      const [width, height] = this.videoAt(start).size;
+      for (let row = start; row < stop; row++) {
+        const across = (Math.abs(cos[row]) * width + Math.abs(sin[row]) * height) / (2 * zoom[row] ** 2);
+        const down = (Math.abs(sin[row]) * width + Math.abs(cos[row]) * height) / (2 * zoom[row] ** 2);
+        left = clamp(x[row] - across, 0, left);
+        top = clamp(y[row] - down, 0, top);
+        right = clamp(x[row] + across, right, this.panoramas[scene][0]);
+        bottom = clamp(y[row] + down, bottom, this.panoramas[scene][1]);
+      }
+    }
+    return { scene, left, top, width: Math.max(right - left, 1), height: Math.max(bottom - top, 1), x: 0, y: 0 };
+  }
+
+  /** The clusters at `level` that hold any of a cluster's views. */
+  relatives(cluster, level) {
+    const indices = new Set(cluster.views.map((view) => this.label(level, view)));
+    return [...indices].sort((a, b) => a - b).map((index) => this.clusters(level)[index]);
+  }
+
+  /** The nearest finer level at which a cluster falls apart, or -1. */
+  splitLevel({ level, views }) {
+    while (level >= 0 && views.every((view) => this.label(level, view) === this.label(level, views[0]))) level--;
+    return level;
+  }
+
+  isPart = (cluster) => this.ancestor(cluster, this.defaultLevel).views.length > cluster.views.length;
+
+  /** As `Scene.name` in Python: a part follows the name of its scene. */
+  name(cluster) {
+    if (this.names[cluster.key]) return this.names[cluster.key];
+    if (cluster.patches.length > 1) return `Group ${cluster.index}`;
+    const scene = this.ancestor(cluster, this.defaultLevel);
+    if (scene.key === cluster.key) return `Scene ${scene.index}`;
+    return `${this.name(scene)}, part ${this.number(cluster)}`;
+  }
+
+  /** The number in a cluster's default name. */
+  number(cluster) {
+    if (cluster.patches.length > 1) return cluster.index;
+    const scene = this.ancestor(cluster, this.defaultLevel);
+    if (scene.key === cluster.key) return scene.index;
+    if (!cluster.part) this.relatives(scene, cluster.level).forEach((each, place) => (each.part = place + 1));
+    return cluster.part;
+  }
+
+  /** Runs with those that follow on within `gap` seconds made one. */
+  joined(runs, gap = JOIN_SECONDS) {
+    const joined = [];
+    for (const [start, stop] of runs) {
+      const last = joined.at(-1);
+      const follows = last && start >= last[1] && this.span([last[1], start]) <= gap;
+      if (follows && this.videoAt(start) === this.videoAt(last[0])) last[1] = stop;
+      else joined.push([start, stop]);
+    }
+    return joined;
+  }
+
+  /** Any range of rows as runs, cut where one video ends and the next begins. */
+  split(start, stop) {
+    const runs = this.videos.map(({ rows }) => [Math.max(start, rows[0]), Math.min(stop, rows[1])]);
+    return runs.filter((run) => run[0] < run[1]);
+  }
+
+  /** The middle `seconds` of the longest of some runs. */
+  excerpt(runs, seconds) {
+    const run = runs.reduce((longest, each) => (each[1] - each[0] > longest[1] - longest[0] ? each : longest));
+    const middle = this.clock[(run[0] + run[1]) >> 1];
+    const [start, stop] = [this.rowAt(middle - seconds / 2), this.rowAt(middle + seconds / 2) + 1];
+    return [Math.max(run[0], start), Math.min(run[1], stop)];
+  }
+
+  /** The frames that show a point of a cluster's panorama, and the one to preview: the best centred on it. */
+  showing(cluster, pointX, pointY) {
+    const within = (value, start, extent) => value >= start && value <= start + extent;
+    const patch = cluster.patches.find(({ x, y, width, height }) => within(pointX, x, width) && within(pointY, y, height));
+    const found = { runs: [], row: null };
+    if (!patch) return found;
+    const { x, y, cos, sin, previewRows } = this;
+    const [spotX, spotY] = [pointX - patch.x + patch.left, pointY - patch.y + patch.top];
+    const owner = cluster.patches.length > 1 ? this.clusters(this.defaultLevel)[patch.scene] : cluster;
+    let least = Infinity;
+    for (const [start, stop] of owner.runs) {
+      const [width, height] = this.videoAt(start).size;
+      let [run, preview] = [null, floorIndex(previewRows, start)];
+      for (let row = start; row < stop; row++) {
+        const dx = spotX - x[row];
+        const dy = spotY - y[row];
+        const across = (2 * (dx * cos[row] + dy * sin[row])) / width;
+        const down = (2 * (dy * cos[row] - dx * sin[row])) / height;
+        if (Math.abs(across) > 1 || Math.abs(down) > 1) {
+          run = null;
+          continue;
+        }
+        if (run) run[1]++;
+        else found.runs.push((run = [row, row + 1]));
+        while (preview < previewRows.length && previewRows[preview] < row) preview++;
+        const cost = across * across + down * down + (previewRows[preview] === row ? 0 : 2); // stored ones first
+        if (cost < least) [least, found.row] = [cost, row];
+      }
+    }
+    return found;
+  }
+
+  /** Takes a frame's points, from its centre, to those of its scene's panorama. */
+  pose(row) {
+    const { x, y, angle, zoom } = this;
+    return new DOMMatrix().translateSelf(x[row], y[row]).rotateSelf(angle[row]).scaleSelf(1 / zoom[row]);
+  }
+
+  /** Takes a frame's points to those of the panorama of a cluster that holds it. */
+  poseOn(cluster, row) {
+    const scene = this.label(this.defaultLevel, this.view[row]);
+    const patch = cluster.patches.find((each) => each.scene === scene);
+    return new DOMMatrix().translateSelf(patch.x - patch.left, patch.y - patch.top).multiplySelf(this.pose(row));
+  }
+
+  /** A frame's rectangle about its centre: x, y, width and height. */
+  frameRect(row) {
+    const [width, height] = this.videoAt(row).size;
+    return [-width / 2, -height / 2, width, height];
+  }
+
+  /** The index of the stored preview nearest in time that is of the same visit, or -1. */
+  previewNear(row) {
+    const scene = this.clusterAt(this.defaultLevel, row);
+    const visit = scene?.runs.find((run) => row < run[1]) ?? [row, row + 1];
+    const before = floorIndex(this.previewRows, row);
+    const near = [before, before + 1].filter((at) => holds(visit, this.previewRows[at]));
+    near.sort((a, b) => Math.abs(this.previewRows[a] - row) - Math.abs(this.previewRows[b] - row));
+    return near[0] ?? -1;
+  }
+}

@@ -1,0 +1,66 @@
+// Making elements and buttons, and listening to them.
+
+/** Attributes named "on..." are listeners. Children that are strings become text, never markup. */
+export function furnish(element, attributes, ...children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else element.setAttribute(name, value);
+  }
+  element.append(...children);
+  return element;
+}
+
+export const svg = (tag, ...rest) => furnish(document.createElementNS("http://www.w3.org/2000/svg", tag), ...rest);
+export const make = (tag, kind = "", more, ...rest) => furnish(document.createElement(tag), { class: kind, ...more }, ...rest);
+export const textButton = (text, onclick, kind = "vm-button") => make("button", kind, { type: "button", onclick }, text);
+
+const ICONS = {
+  play: "M5 3.2v9.6L13 8z",
+  pause: "M4.8 3.5v9h1v-9zM10.2 3.5v9h1v-9z",
+  back: "M4 3.5v9M12.5 3.8v8.4L6.5 8z",
+  forward: "M12 3.5v9M3.5 3.8v8.4l6-4.2z",
+  skim: "M2 4v8l5.5-4zM9 4v8l5.5-4z",
+  rename: "M3 13l.7-3L11 2.7 13.3 5 6 12.3z",
+  open: "M2.5 2.5h4.2v4.2H2.5zM9.3 2.5h4.2v4.2H9.3zM2.5 9.3h4.2v4.2H2.5zM9.3 9.3h4.2v4.2H9.3z",
+  save: "M8 2.5v8M4.8 7.5 8 10.7l3.2-3.2M3 13.5h10",
+  theme: "M8 2.5a5.5 5.5 0 1 0 5.5 6A4.3 4.3 0 0 1 8 2.5z",
+  help: "M5.6 5.7A2.5 2.5 0 1 1 8 8.4v1.3M8 12.6v.1",
+  expand: "M2.5 6V2.5H6M10 2.5h3.5V6M13.5 10v3.5H10M6 13.5H2.5V10",
+  sound: "M2.5 6v4H5l3.5 3V3L5 6zM11.3 5.5a3.6 3.6 0 0 1 0 5",
+  mute: "M2.5 6v4H5l3.5 3V3L5 6zM11 6.3l3.4 3.4M14.4 6.3 11 9.7",
+};
+
+export function button(icon, label, onclick, ...text) {
+  const picture = svg("svg", { viewBox: "0 0 16 16", "aria-hidden": true }, svg("path", {}));
+  return relabel(furnish(textButton("", onclick), {}, picture, ...text), icon, label);
+}
+
+export function relabel(element, icon, label) {
+  if (element.title === label) return element;
+  element.querySelector("path").setAttribute("d", ICONS[icon]);
+  element.title = element.ariaLabel = label;
+  element.dataset.icon = icon;
+  return element;
+}
+
+export function setText(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
+/** Calls `resized([width, height])` at first and on every change, until `signal` aborts. */
+export function onResize(element, signal, resized) {
+  const observer = new ResizeObserver(([{ contentRect }]) => resized([contentRect.width, contentRect.height]));
+  observer.observe(element);
+  signal.addEventListener("abort", () => observer.disconnect());
+}
+
+/** Calls the handler named by a key's value, and then keeps the key from the page round the browser. */
+export function onKeys(element, handlers) {
+  element.addEventListener("keydown", (event) => {
+    const handler = handlers[event.key];
+    if (!handler || event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+    if (handler(event) === false) return;
+    event.preventDefault();
+    event.stopPropagation();
+  });
+}
