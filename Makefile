@@ -10,7 +10,7 @@ export VIDEO
 BIOME := npx --yes @biomejs/biome@2.6.12
 SAMPLE := $(BIN)/python -c 'import vidmixlib as vm; print(vm.samples.home_video_file())'
 
-.PHONY: help demo lab reproduce test lint types pytest pins
+.PHONY: help demo lab reproduce notebooks test lint types pytest pins
 .NOTPARALLEL:
 
 help:  ## list these targets
@@ -24,6 +24,9 @@ lab: .venv/has-notebooks  ## open the first notebook
 
 reproduce: .venv/has-notebooks  ## run every notebook into papermill_runs/, with PROFILE=quick or full
 	$(BIN)/vidmix reproduce --profile "$(PROFILE)"
+
+notebooks: .venv/has-notebooks  ## rerun the notebooks in place, and store their outputs as they ship
+	$(BIN)/python -m vidmixlib.course.refresh notebooks/*.ipynb
 
 test: lint types pytest  ## run all three checks below
 

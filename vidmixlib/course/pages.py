@@ -14,6 +14,8 @@ from nbconvert import HTMLExporter
 from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 from pygments.formatters import HtmlFormatter
 
+from vidmixlib.view.stills import WIDGET_TYPE
+
 _PAGE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <title>{title}</title>
@@ -47,13 +49,18 @@ class _Renderer(IPythonRenderer):
         return super().link(text, re.sub(r"^(\w+)\.ipynb", r"\1.html", url), title)
 
 
-def write_page(notebook: nbformat.NotebookNode, path: Path) -> None:
-    """Widgets appear as their still pictures."""
+def without_widgets(notebook: nbformat.NotebookNode) -> nbformat.NotebookNode:
+    """A copy in which each widget is its still picture."""
     notebook = copy.deepcopy(notebook)
     notebook.metadata.pop("widgets", None)
     for cell in notebook.cells:
         for output in cell.get("outputs", []):
-            output.get("data", {}).pop("application/vnd.jupyter.widget-view+json", None)
+            output.get("data", {}).pop(WIDGET_TYPE, None)
+    return notebook
+
+
+def write_page(notebook: nbformat.NotebookNode, path: Path) -> None:
+    notebook = without_widgets(notebook)
     markdown = MarkdownWithMath(renderer=_Renderer(escape=False))
     exporter = HTMLExporter(template_name="basic", filters={"markdown2html": markdown.render})
     exporter.log.setLevel("ERROR")  # or it remarks on every figure that has no alt text

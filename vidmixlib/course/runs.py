@@ -28,7 +28,7 @@ MANIFEST_VERSION = 1
 Record = dict[str, Any]
 
 
-class _OwnKernel(AsyncKernelManager):
+class OwnKernel(AsyncKernelManager):
     """Starts this Python, whose versions the manifest records, whatever other kernels are registered."""
 
     def __init__(self, **options: Any) -> None:
@@ -102,7 +102,7 @@ def _execute(lesson: Lesson, folder: Path) -> Record:
             literal(target),
             lesson.parameters,
             kernel_name="python3",
-            kernel_manager_class=_OwnKernel,
+            kernel_manager_class=OwnKernel,
             # A kernel that has finished is interrupted on its way out, and may log that as an error.
             extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
             progress_bar=False,

@@ -2,15 +2,18 @@
 
 import io
 from collections.abc import Callable
-from typing import Any
 
 import ipywidgets
 import matplotlib.pyplot as plt
 
+from vidmixlib.view.stills import WithStill
+
 Range = tuple[float, float, float, float]  # lowest, highest, step, start
 
+_BUSY = '<i role="status">Drawing…</i>'
 
-class Sliders(ipywidgets.VBox):
+
+class Sliders(WithStill, ipywidgets.VBox):
     """Calls `draw`, which makes one figure, with a keyword for each slider whenever one is moved."""
 
     def __init__(self, draw: Callable[..., object], **ranges: Range) -> None:
@@ -18,23 +21,27 @@ class Sliders(ipywidgets.VBox):
         self.sliders = {name: _slider(name, *limits) for name, limits in ranges.items()}
         for slider in self.sliders.values():
             slider.observe(self._redraw, "value")
-        row = ipywidgets.HBox(list(self.sliders.values()), layout={"flex_flow": "row wrap"})
+        self._busy = ipywidgets.HTML(_BUSY, layout={"visibility": "hidden"})
+        row = ipywidgets.HBox([*self.sliders.values(), self._busy], layout={"flex_flow": "row wrap"})
         super().__init__([row, self.picture], layout={"align_items": "flex-start"})
         self._redraw()
 
     def _redraw(self, _change: object = None) -> None:
-        self._draw(**{name: slider.value for name, slider in self.sliders.items()})
-        figure, png = plt.gcf(), io.BytesIO()
-        figure.savefig(png, format="png", bbox_inches="tight")
-        plt.close(figure)
-        self.picture.value = png.getvalue()
+        self._busy.layout.visibility = "visible"
+        try:
+            self._draw(**{name: slider.value for name, slider in self.sliders.items()})
+            figure, png = plt.gcf(), io.BytesIO()
+            figure.savefig(png, format="png", bbox_inches="tight")
+            plt.close(figure)
+            self.picture.value = png.getvalue()
+        finally:
+            self._busy.layout.visibility = "hidden"
 
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        still = {
-            "text/plain": f"<Sliders for {', '.join(self.sliders)}>",
-            "image/png": bytes(self.picture.value),
-        }
-        return super()._repr_mimebundle_(**options) | still
+    def _still(self) -> bytes:
+        return bytes(self.picture.value)
+
+    def __repr__(self) -> str:
+        return f"<Sliders for {', '.join(self.sliders)}>"
 
 
 def _slider(name: str, lowest: float, highest: float, step: float, start: float) -> ipywidgets.Widget:

@@ -14,6 +14,7 @@ from vidmixlib.view.browser.page import SCRIPTS, STYLE
 from vidmixlib.view.browser.payload import keyed_names, payload
 from vidmixlib.view.scripts import linked
 from vidmixlib.view.sheet import contact_sheet
+from vidmixlib.view.stills import WithStill
 
 _CLIP_SIZE = (854, 854)
 
@@ -27,7 +28,7 @@ def _from_runs(runs: list[list[int]], _: Any) -> list[int]:
     return [row for start, stop in runs for row in range(start, stop)]
 
 
-class Browser(anywidget.AnyWidget):
+class Browser(WithStill, anywidget.AnyWidget):
     """Point at a place in a panorama and see when it was filmed. Made by `Summary.browse`.
 
     These traits can be read, set, observed and linked, and always agree with one another:
@@ -144,8 +145,5 @@ class Browser(anywidget.AnyWidget):
             return f"<Browser: {len(self.frames) or 'no'} frames selected>"
         return f"<Browser: frames of {self.selected.name!r} selected>"
 
-    def _repr_mimebundle_(self, **options: Any) -> Any:
-        """The widget, and a picture for readers who have no kernel."""
-        self._names = keyed_names(self.summary.names)
-        data, metadata = super()._repr_mimebundle_(**options) or ({}, {})
-        return {**data, "image/jpeg": contact_sheet(self.summary, self.level)}, metadata
+    def _still(self) -> bytes:
+        return contact_sheet(self.summary, self.level)

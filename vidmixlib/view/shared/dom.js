@@ -54,12 +54,20 @@ export function onResize(element, signal, resized) {
   signal.addEventListener("abort", () => observer.disconnect());
 }
 
-/** Calls the handler named by a key's value, and then keeps the key from the page round the browser. */
+/** Whether a key belongs to whatever surrounds a widget, as Ctrl+S and Shift+Enter do in a notebook. */
+export const isChord = (event) =>
+  event.ctrlKey || event.metaKey || event.altKey || (event.shiftKey && event.key === "Enter");
+
+/** Keeps plain keys from the notebook round a widget, where D, D would delete the cell. */
+export function keepKeys(root) {
+  root.addEventListener("keydown", (event) => isChord(event) || event.stopPropagation());
+}
+
+/** Calls the handler named by a key's value, which returns false to leave the key to others. */
 export function onKeys(element, handlers) {
   element.addEventListener("keydown", (event) => {
     const handler = handlers[event.key];
-    if (!handler || event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-    if (handler(event) === false) return;
+    if (!handler || isChord(event) || event.isComposing || handler(event) === false) return;
     event.preventDefault();
     event.stopPropagation();
   });

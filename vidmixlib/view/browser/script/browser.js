@@ -1,6 +1,6 @@
 // What is open, pointed at and selected. It owns the panels, and tells them what to show.
 
-import { make, onKeys } from "../../shared/dom.js";
+import { keepKeys, make, onKeys } from "../../shared/dom.js";
 import { clamp } from "../../shared/numbers.js";
 import { Film, holds } from "./film.js";
 import { Gallery } from "./gallery.js";
@@ -43,7 +43,7 @@ export class Browser {
     ));
     root.classList.add("vm-browser");
     Object.assign(root, { tabIndex: -1, browser: this });
-    root.dataset.lmSuppressShortcuts = true; // or JupyterLab would act on the same keys
+    keepKeys(root);
     onKeys(root, {
       " ": (event) => !event.target.matches("button") && this.toggle(),
       Backspace: () => this.climb(this.path.length - 1),

@@ -1,0 +1,25 @@
+"""Running notebooks in place, to store them as they ship: `python -m vidmixlib.course.refresh NOTEBOOK...`"""
+
+import sys
+from pathlib import Path
+
+import nbformat
+from nbclient import NotebookClient
+
+from vidmixlib.course.pages import without_widgets
+from vidmixlib.course.runs import OwnKernel
+from vidmixlib.storage import atomic_path
+
+
+def refresh(path: Path) -> None:
+    """Store a notebook's outputs afresh, with each widget as its picture. A failure leaves it as it was."""
+    notebook = nbformat.read(path, 4)
+    client = NotebookClient(notebook, kernel_manager_class=OwnKernel, record_timing=False, coalesce_streams=True)
+    client.execute(cwd=str(path.parent))
+    with atomic_path(path) as staged:
+        nbformat.write(without_widgets(notebook), staged)
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:]:
+        refresh(Path(name))
