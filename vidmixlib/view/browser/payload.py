@@ -12,6 +12,7 @@ from PIL import Image
 
 from vidmixlib.storage import jpeg
 from vidmixlib.summary import Summary
+from vidmixlib.summary.previews import thinned
 from vidmixlib.summary.records import POSE, Preview
 from vidmixlib.summary.saving import pack
 from vidmixlib.threads import threaded_map
@@ -23,7 +24,7 @@ _PANORAMA_BUDGET, _PREVIEW_BUDGET = 7_000_000, 6_000_000
 
 def payload(summary: Summary) -> tuple[dict[str, Any], dict[str, bytes]]:
     """The header and the buffers. Neither holds a path."""
-    frames, previews = summary.frames, _thinned(summary, _PREVIEW_BUDGET)
+    frames, previews = summary.frames, _previews(summary)
     edges = np.searchsorted(frames["video"], np.arange(len(summary.videos) + 1)).tolist()
     header = {
         "videos": [
@@ -74,6 +75,12 @@ def _layouts(summary: Summary) -> dict[str, list[dict[str, float]]]:
     return {key: [part._asdict() for part in scene.parts] for key, scene in distinct.items()}
 
 
+def _previews(summary: Summary) -> list[Preview]:
+    rows, sizes = [each.row for each in summary.previews], [len(each.jpeg) for each in summary.previews]
+    kept = thinned([summary.frames["view"][rows], summary.labels()[rows]], sizes, _PREVIEW_BUDGET)
+    return [summary.previews[index] for index in kept]
+
+
 def _fitted(pictures: Sequence[bytes], budget: int) -> list[bytes]:
     """The JPEGs, with the largest shrunk as far as it takes to fit in `budget` bytes together."""
     sizes = np.sort([len(picture) for picture in pictures])
@@ -96,16 +103,3 @@ def _shrunk(picture: bytes, limit: float) -> bytes:
         if len(picture) <= limit or size.max() <= 32:
             return picture
         size *= 0.95 * math.sqrt(limit / len(picture))
-
-
-def _thinned(summary: Summary, budget: int) -> list[Preview]:
-    """The previews that fit in `budget` bytes: one of each scene, then of each view, then an even spread."""
-    previews = summary.previews
-    rows = [preview.row for preview in previews]
-    priority = np.arange(len(rows)) * (math.sqrt(5) - 1) / 2 % 1  # any prefix in this order is evenly spread
-    for labels in (summary.frames["view"], summary.labels()):
-        order = np.argsort(priority)
-        priority[order[np.unique(labels[rows][order], return_index=True)[1]]] -= 1
-    order = np.argsort(priority)
-    kept = order[np.cumsum([len(previews[index].jpeg) for index in order]) <= budget]
-    return [previews[index] for index in np.sort(kept)]
