@@ -1,14 +1,16 @@
-"""A short home video, its summary, and Chromium to look at them: as a file, and in a running JupyterLab."""
+"""A short home video, its summary, and web browsers to look at them: as a file, and in JupyterLab."""
 
 import ast
 import dataclasses
 import json
 import os
+import re
 import secrets
 import shutil
 import subprocess
 import sys
 import time
+from functools import cache
 from urllib.parse import urlsplit
 
 import av
@@ -20,9 +22,14 @@ from jupyter_client import BlockingKernelClient
 
 from tests.ideal import ideal_summary
 from vidmixlib.samples import home_video
+from vidmixlib.storage import fingerprint
 from vidmixlib.view.browser import write_page
 
 MARKUP = '<img src=x onerror="window.injected=1"> & <!--<script> 100% #1?'
+PROGRAMS = {
+    "chromium": ["chromium", "chromium-browser", "google-chrome"],
+    "firefox": ["firefox-esr", "firefox"],
+}
 
 
 @pytest.fixture(scope="session")
@@ -46,7 +53,8 @@ def summary_of(video):
     ideal = ideal_summary([video], preview_every=25)
 
     def make(path):
-        recording = ideal.videos[0]._replace(name=path.name, path=str(path))
+        known = {"fingerprint": fingerprint(path), "duration": 20.0} if path.is_file() else {}
+        recording = ideal.videos[0]._replace(name=path.name, path=str(path), **known)
         return dataclasses.replace(ideal, videos=[recording], names={})
 
     return make
@@ -58,22 +66,33 @@ def summary(summary_of, source):
 
 
 @pytest.fixture(scope="session")
-def chromium():
+def launch():
+    """launch("chromium" or "firefox"): the system's own web browser, started once."""
     sync_api = pytest.importorskip("playwright.sync_api", reason="the browser tests need playwright")
-    program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    if program is None:
-        pytest.skip("the browser tests need Chromium: no chromium or google-chrome is on the PATH")
+
+    @cache
+    def launched(engine):
+        program = next(filter(None, map(shutil.which, PROGRAMS[engine])), None)
+        if program is None:
+            pytest.skip(f"none of {PROGRAMS[engine]} is on the PATH")
+        channel = "moz-firefox" if engine == "firefox" else None  # an unpatched one, over WebDriver BiDi
+        return getattr(playwright, engine).launch(executable_path=program, channel=channel)
+
     with sync_api.sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program)
-        yield browser
-        browser.close()
+        yield launched
+
+
+@pytest.fixture(params=PROGRAMS)
+def engine(request):
+    return request.param
 
 
 class Tab:
-    """One page, with a record of its errors and of what it asked for from anywhere but `origin`."""
+    """One page, with a record of its errors and of what it asked for from anywhere but its own server."""
 
-    def __init__(self, chromium, url, origin="", **options):
-        self.page = chromium.new_page(**{"viewport": {"width": 1200, "height": 720}} | options)
+    def __init__(self, web_browser, url, **options):
+        origin = urlsplit(url).netloc
+        self.page = web_browser.new_page(**{"viewport": {"width": 1200, "height": 720}} | options)
         self.page.set_default_timeout(30_000)
         self.errors, self.requests, self.sent = [], [], []
         self.page.on("pageerror", lambda error: self.errors.append(error.stack))
@@ -96,7 +115,9 @@ class Tab:
 
     def check_quiet(self):
         errors, requests, self.errors, self.requests = self.errors, self.requests, [], []
-        assert not errors and not requests
+        # Chromium logs each place where a page looked for a file in vain.
+        assert not [line for line in errors if not re.search("ERR_FILE_NOT_FOUND|status of 404", line)]
+        assert not requests
         assert self.page.evaluate("window.injected") is None
 
     def find(self, selector):
@@ -135,6 +156,49 @@ class Tab:
         small = cv2.resize(shown, video.rgb(0)[crop].shape[1::-1], interpolation=cv2.INTER_AREA).astype(float)
         return min(rows, key=lambda row: np.abs(small - video.rgb(row)[crop]).mean())
 
+    def eventually(self, holds):
+        """Waits for something that only Python can check."""
+        deadline = time.monotonic() + 30
+        while not holds():
+            assert time.monotonic() < deadline
+            self.page.wait_for_timeout(50)
+
+    def record_playing(self):
+        """From now on, `played` in the page lists each row shown, and whether it was real footage."""
+        self.ask(
+            """{
+                const present = browser.monitor.present.bind(browser.monitor);
+                window.played = [];
+                browser.monitor.present = (row, reel) => {
+                    played.push([row, Boolean(reel)]);
+                    present(row, reel);
+                };
+            }"""
+        )
+
+    def check_plays(self, video, start, stop, first=0, **crop):
+        """Dragging over some frames and pressing Space shows them, and ends on the very last."""
+        self.record_playing()
+        ends = [
+            self.at(".vm-track", (row - first + 0.5) / self.ask("browser.film.rows"))
+            for row in (start, stop - 1)
+        ]
+        self.page.mouse.move(*ends[0])
+        self.page.mouse.down()
+        self.page.mouse.move(*ends[1], steps=2)
+        self.page.mouse.up()
+        self.page.keyboard.press(" ")
+        self.until("played.length && !browser.player.playing")
+        rows, from_footage = np.transpose(self.page.evaluate("played"))
+        assert from_footage.all() and rows[0] + first == start and rows[-1] + first < stop
+        self.eventually(lambda: self.frame_on_screen(video, start, **crop) == rows[-1] + first)
+
+    def notices(self):
+        return self.find(".vm-notice:visible span").all_text_contents()
+
+    def until_notice(self, text):
+        self.find(".vm-notice:visible").get_by_text(text).wait_for()
+
     def green(self, count):
         """(count,) bool: whether the timeline is painted green at the middle of each of its frames."""
         lane = self.find(".vm-track canvas").evaluate(
@@ -145,12 +209,12 @@ class Tab:
 
 
 @pytest.fixture
-def open_page(chromium):
-    """Opens a file in a fresh tab, which by the end must have logged no error and used no network."""
+def open_page(launch, engine):
+    """Opens a file or an address in a fresh tab, which must log no error and ask no other server."""
     tabs = []
 
     def open_one(path, **options):
-        tabs.append(Tab(chromium, path.as_uri(), **options))
+        tabs.append(Tab(launch(engine), path if isinstance(path, str) else path.as_uri(), **options))
         return tabs[-1]
 
     yield open_one
@@ -164,14 +228,25 @@ class Lab(Tab):
 
     def __init__(self, chromium, server, runtime):
         url = f"{server['url']}lab/tree/test.ipynb?token={server['token']}"
-        super().__init__(chromium, url, urlsplit(url).netloc, viewport={"width": 1300, "height": 1000})
+        super().__init__(chromium, url, viewport={"width": 1300, "height": 1000})
+        self.until_idle()
+        self.kernel = BlockingKernelClient()
+        self.kernel.load_connection_file(str(next(runtime.glob("kernel-*.json"))))
+        self.kernel.start_channels()
+        self.kernel.wait_for_ready(60)
+
+    def until_idle(self):
         self.page.wait_for_function(
             "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'",
             timeout=90_000,
         )
-        self.kernel = BlockingKernelClient()
-        self.kernel.load_connection_file(str(next(runtime.glob("kernel-*.json"))))
-        self.kernel.start_channels()
+
+    def command(self, name):
+        self.page.evaluate(f"jupyterapp.commands.execute({name!r}).then(() => {{}})")
+
+    def restart(self):
+        self.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+        self.until_idle()
         self.kernel.wait_for_ready(60)
 
     def python(self, code="", value="None"):
@@ -183,24 +258,21 @@ class Lab(Tab):
         return ast.literal_eval(reply["user_expressions"]["value"]["data"]["text/plain"])
 
     def until_python(self, expression):
-        deadline = time.monotonic() + 30
-        while not self.python(value=f"bool({expression})"):
-            assert time.monotonic() < deadline, expression
-            self.page.wait_for_timeout(50)
+        self.eventually(lambda: self.python(value=f"bool({expression})"))
 
     def show(self, code):
         """Runs code that makes `widget`, and then the cell that shows it."""
         self.python(code)
         self.page.evaluate("document.querySelector('.vm-browser')?.classList.remove('vm-browser')")
-        self.page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells').then(() => {})")
+        self.command("notebook:run-all-cells")
         self.root.wait_for()
         self.page.mouse.move(0, 0)
 
 
 @pytest.fixture(scope="session")
-def running_lab(chromium, tmp_path_factory):
+def running_lab(launch, tmp_path_factory):
     pytest.importorskip("jupyterlab", reason="the notebook tests need JupyterLab")
-    home = tmp_path_factory.mktemp("lab")
+    chromium, home = launch("chromium"), tmp_path_factory.mktemp("lab")
     kernelspec = {"name": "python3", "display_name": "Python 3"}
     cells = [nbformat.v4.new_code_cell("widget")]
     nbformat.write(
@@ -241,8 +313,8 @@ def lab(running_lab):
 
 
 @pytest.fixture(scope="session")
-def saved_for_lab(video, summary_of, tmp_path_factory):
-    """A saved summary whose source is in a codec that no browser plays."""
+def tape(video, tmp_path_factory):
+    """The video in a codec that no browser plays."""
     path = tmp_path_factory.mktemp("avi") / f"{MARKUP}.avi"
     with path.open("wb") as file, av.open(file, "w", "avi") as container:
         stream = container.add_stream(
@@ -251,8 +323,13 @@ def saved_for_lab(video, summary_of, tmp_path_factory):
         for frame in video:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame.rgb(), "rgb24")))
         container.mux(stream.encode(None))
-    summary_of(path).save(path.with_name("summary.npz"))
-    return path.with_name("summary.npz")
+    return path
+
+
+@pytest.fixture(scope="session")
+def saved_for_lab(tape, summary_of):
+    summary_of(tape).save(tape.with_name("summary.npz"))
+    return tape.with_name("summary.npz")
 
 
 @pytest.fixture
@@ -264,9 +341,17 @@ def notebook(lab, saved_for_lab):
 
 
 @pytest.fixture
-def page(open_page, summary, tmp_path):
+def show(open_page, tmp_path):
+    def write_and_open(summary, **options):
+        write_page(summary, tmp_path / "index.html")
+        return open_page(tmp_path / "index.html", **options)
+
+    return write_and_open
+
+
+@pytest.fixture
+def page(show, summary):
     """The browser as a page opened from a file."""
-    write_page(summary, tmp_path / "index.html")
-    tab = open_page(tmp_path / "index.html")
+    tab = show(summary)
     tab.picture(0)
     return tab

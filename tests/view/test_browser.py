@@ -1,4 +1,4 @@
-"""What the browser must do alike as a page and in JupyterLab, in real Chromium."""
+"""What the browser must do alike as a page and in JupyterLab, in real web browsers."""
 
 import cv2
 import numpy as np
@@ -9,9 +9,14 @@ from vidmixlib.samples import PHOTOS, photo
 PAN = 1  # the wide scene
 
 
-@pytest.fixture(params=["page", "notebook"])
-def ui(request):
-    return request.getfixturevalue(request.param)
+@pytest.fixture(params=["chromium", "firefox", "jupyterlab"])
+def engine(request):
+    return request.param
+
+
+@pytest.fixture
+def ui(request, engine):
+    return request.getfixturevalue("notebook" if engine == "jupyterlab" else "page")
 
 
 def register(ui, card, scene):
@@ -105,16 +110,7 @@ def test_opening_a_scene_the_breadcrumb_and_the_level_slider(ui, video, summary)
 
 
 def test_a_click_plays_the_marked_frames_from_the_source_and_no_others(ui, video):
-    ui.ask(
-        """{
-            const present = browser.monitor.present.bind(browser.monitor);
-            window.played = [];
-            browser.monitor.present = (row, reel) => {
-                played.push([row, Boolean(reel)]);
-                present(row, reel);
-            };
-        }"""
-    )
+    ui.record_playing()
     ui.page.mouse.click(*ui.at(ui.picture(PAN), 0.15))
     marked = ui.green(video.frame_count)
     ui.until("played.length && !browser.player.playing")
@@ -123,7 +119,7 @@ def test_a_click_plays_the_marked_frames_from_the_source_and_no_others(ui, video
     assert len(starts) > 1 and set(starts) <= set(rows) and len(set(rows)) > len(starts)
     assert from_source.all() and marked[rows].all() and (np.diff(rows) >= 0).all()
     assert ui.frame_on_screen(video, rows[-1]) == rows[-1]
-    assert ui.find(".vm-side .vm-notice").is_hidden()
+    assert not ui.notices()
 
 
 def test_a_skim_visits_every_scene(ui, video):
@@ -141,8 +137,8 @@ def test_a_skim_visits_every_scene(ui, video):
 def test_the_keyboard_alone_will_do_and_names_stay_text(ui, video, summary, markup):
     press = ui.page.keyboard.press
     assert markup in ui.find(".vm-crumbs").text_content()
-    ui.find("[data-icon=help]").focus()
-    for key in ("Tab", "ArrowRight"):
+    ui.root.focus()
+    for key in ("ArrowDown", "ArrowRight"):  # the first enters the gallery
         press(key)
     assert np.array_equal(ui.green(video.frame_count), video.truth["scene"] == PAN)
     for _ in range(8):

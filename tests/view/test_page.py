@@ -1,105 +1,22 @@
-"""The standalone page: its source files, its storage, awkward shapes and its size."""
+"""The standalone page: its controls, its storage, awkward shapes and its size."""
 
 import csv
 import dataclasses
+import hashlib
 import io
-import shutil
+import json
 import subprocess
 import sys
 
-import av
 import numpy as np
 import pytest
 
 from tests.ideal import ideal_summary
 from vidmixlib.samples import home_video
 from vidmixlib.storage import jpeg
-from vidmixlib.view.browser import payload, write_page
+from vidmixlib.view.browser import payload
 
-MID_PAN = 85  # a frame in fast motion, far from any stored preview
-
-
-@pytest.fixture
-def show(open_page, tmp_path):
-    def write_and_open(summary, **options):
-        write_page(summary, tmp_path / "index.html")
-        return open_page(tmp_path / "index.html", **options)
-
-    return write_and_open
-
-
-def rest_on(tab, video, row, first=0, **crop):
-    """Point at a frame until the screen shows that very frame, which only the source can supply."""
-    tab.page.mouse.move(*tab.at(".vm-track", (row - first + 0.5) / (video.frame_count - first)))
-    for _ in range(30):
-        tab.page.wait_for_timeout(200)
-        if (shown := tab.frame_on_screen(video, row, **crop)) == row:
-            return
-    pytest.fail(f"frame {row} never appeared; the screen is most like frame {shown}")
-
-
-def forget_failed_look_ups(tab):
-    """Chromium logs each place where a page looked for a file in vain."""
-    tab.errors = [line for line in tab.errors if "ERR_FILE_NOT_FOUND" not in line]
-
-
-def test_the_page_holds_no_absolute_path_and_finds_a_source_moved_beside_it(
-    open_page, summary_of, source, video, tmp_path
-):
-    for name in ("videos", "out", "moved"):
-        (tmp_path / name).mkdir()
-    original = shutil.copy(source, tmp_path / "videos" / source.name)
-    write_page(summary_of(original), tmp_path / "staged.html", folder=tmp_path / "out")
-    assert tmp_path.name not in (tmp_path / "staged.html").read_text("utf-8")
-    rest_on(open_page((tmp_path / "staged.html").rename(tmp_path / "out" / "index.html")), video, MID_PAN)
-    original.rename(tmp_path / "moved" / source.name)
-    tab = open_page((tmp_path / "out" / "index.html").rename(tmp_path / "moved" / "index.html"))
-    rest_on(tab, video, MID_PAN)
-    forget_failed_look_ups(tab)
-
-
-def test_a_missing_source_is_named_previews_play_and_it_can_be_located(
-    show, summary_of, source, video, tmp_path
-):
-    tab = show(summary_of(tmp_path / "gone away" / source.name))
-    assert f"gone away/{source.name}" in tab.find(".vm-notice span").text_content()
-    tab.page.mouse.click(*tab.at(tab.picture(2)))
-    tab.until("browser.player.row > browser.player.queue[0]?.[0] + 3")
-    assert tab.photograph(".vm-screen")[0].std() > 30
-    tab.page.keyboard.press("Escape")
-    tab.find("input[type=file]").set_input_files(home_video(2, 1, size=(32, 18)).save(tmp_path / "other.mp4"))
-    tab.find(".vm-notice").get_by_text("another video").wait_for()
-    tab.find("input[type=file]").set_input_files(source)
-    rest_on(tab, video, MID_PAN)
-    assert tab.find(".vm-notice").is_hidden()
-    forget_failed_look_ups(tab)
-
-
-@pytest.mark.parametrize("suffix", ["mp4", "mkv"])
-def test_a_source_whose_clock_starts_late_shows_the_right_frame(
-    show, summary_of, source, video, tmp_path, suffix
-):
-    with av.open(str(source)) as early, av.open(str(tmp_path / f"late.{suffix}"), "w") as late:
-        stream = late.add_stream_from_template(early.streams.video[0])
-        for packet in early.demux():
-            if packet.size:
-                delay = round(1.48 / packet.time_base)
-                packet.pts, packet.dts, packet.stream = packet.pts + delay, packet.dts + delay, stream
-                late.mux(packet)
-    rest_on(show(summary_of(tmp_path / f"late.{suffix}")), video, MID_PAN)
-
-
-def test_a_cropped_excerpt_plays_its_own_part_of_the_source(show, summary, video):
-    summary.videos[0] = summary.videos[0]._replace(size=(160, 90), crop=(100, 40, 160, 90))
-    summary.frames = summary.frames.copy()
-    summary.frames["time"][:-20], summary.frames["frame"][:-20] = (
-        summary.frames["time"][20:],
-        np.arange(20, 500),
-    )
-    summary.frames, summary.previews = summary.frames[:-20], summary.previews[:1]
-    tab = show(summary)
-    rest_on(tab, video, MID_PAN, first=20, crop=np.s_[40:130, 100:260])
-    assert f"frame {MID_PAN}" in tab.find(".vm-readout").inner_text()
+PAN = 1  # the wide scene
 
 
 def test_names_outlast_a_reload_and_are_exported_as_text(show, summary, markup):
@@ -111,6 +28,7 @@ def test_names_outlast_a_reload_and_are_exported_as_text(show, summary, markup):
     tab.page.reload()
     tab.picture(0)
     assert tab.names()[:3] == [f"</script>{markup}", '=1+1, "café"', "Scene 2"]
+    tab.page.mouse.dblclick(*tab.at(tab.picture(PAN)))  # opening a scene changes nothing in the file
     with tab.page.expect_download() as download:
         tab.find("[data-icon=save]").click()
     rows = list(csv.DictReader(io.StringIO(download.value.path().read_text("utf-8-sig"))))
@@ -119,6 +37,123 @@ def test_names_outlast_a_reload_and_are_exported_as_text(show, summary, markup):
         (scene.index, visit[0] / 25, visit.stop / 25) for scene in summary.scenes() for visit in scene.visits
     ]
     assert [(int(row["scene"]), float(row["start"]), float(row["end"])) for row in rows] == expected
+
+
+def test_names_are_read_from_where_0_1_0_stored_them(page, summary):
+    buffers = [summary.frames["view"].astype("<i4"), summary.hierarchy.astype("<i4"), summary.frames["x"]]
+    identity = hashlib.sha256(b"".join(array.tobytes() for array in buffers) + b"{}").hexdigest()[:16]
+    stored = json.dumps({f"0:{len(summary.scenes()[0].views)}": "Paris"})
+    page.page.evaluate("pair => localStorage.setItem(...pair)", [f"vidmixlib:names:1:{identity}", stored])
+    page.page.reload()
+    page.picture(0)
+    assert page.names()[0] == "Paris"
+
+
+def test_a_name_is_kept_however_its_box_goes_and_is_marked_if_it_cannot_be(show):
+    tab = show(ideal_summary([home_video(4, 2, size=(64, 36))] * 20), viewport={"width": 700, "height": 500})
+    scroll = "browser.gallery.element.scrollTop = 1e6"
+    for place, leave in enumerate(
+        [lambda: tab.ask(scroll), lambda: tab.ask("browser.setLevel(0)"), tab.page.reload]
+    ):
+        tab.ask("browser.revisit({level: 2, path: []})")
+        tab.find(".vm-name").nth(place).dblclick()
+        tab.page.keyboard.type(f"kept {place}")
+        leave()
+        tab.until(f"JSON.stringify(localStorage).includes('kept {place}')")
+    tab.picture(0)
+    assert tab.names()[:3] == ["kept 0", "kept 1", "kept 2"] and not tab.find(".vm-unsaved").count()
+    tab.page.evaluate("() => { Storage.prototype.setItem = () => { throw new Error('full'); }; }")
+    tab.find(".vm-name").first.dblclick()
+    tab.page.keyboard.type("lost\n")
+    tab.until_notice("has not been saved")
+    assert tab.find(".vm-unsaved .vm-name").text_content() == "lost"
+
+
+def test_space_resumes_the_spot_or_the_skim_that_it_paused(page):
+    for start in (page.at(page.picture(PAN), 0.15), page.at("[data-icon=skim]")):
+        page.page.mouse.click(*start)
+        page.until("browser.player.row > browser.player.queue[0]?.[0]")
+        queue = page.ask("browser.player.queue")
+        page.page.keyboard.press(" ")
+        assert not page.ask("browser.player.playing")
+        page.page.mouse.move(*page.at(page.picture(PAN), 0.8))
+        paused_at = page.ask("browser.player.row")
+        page.record_playing()
+        page.page.keyboard.press(" ")
+        page.until("played.length")
+        assert page.ask("browser.player.queue") == queue and page.page.evaluate("played[0][0]") == paused_at
+
+
+def test_renaming_and_clicking_where_no_frame_looked_play_nothing(page):
+    def is_still():  # a timer set now runs after any that the clicks set
+        page.page.evaluate("new Promise(resolve => setTimeout(resolve, 400))")
+        return not page.ask("browser.player.queue.length")
+
+    page.find(".vm-name").nth(2).dblclick()
+    assert page.find(".vm-rename").is_visible() and is_still()
+    for _ in range(2):
+        page.page.keyboard.press("Escape")
+    corners = [page.at(page.picture(PAN), x, y) for x in (0.02, 0.98) for y in (0.02, 0.98)]
+    page.page.mouse.click(
+        *next(xy for xy in corners if page.page.mouse.move(*xy) or not page.green(500).any())
+    )
+    assert is_still() and page.find(".vm-found").text_content() == "No frame shows this spot"
+
+
+def test_arrows_work_at_once_and_back_closes_an_opened_scene(page, summary):
+    for key in ("ArrowRight", "ArrowRight", "Enter", "Enter"):
+        page.page.keyboard.press(key)
+    scene = summary.scenes()[PAN]
+    inner = [part.name for part in scene.children[0].children]
+    assert page.names() == inner and inner[0] == "Scene 1, part 1.1"
+    for move, shown in [("back", scene.children), ("back", summary.scenes()), ("forward", scene.children)]:
+        page.page.evaluate(f"history.{move}()")
+        page.eventually(lambda shown=shown: page.names() == [cluster.name for cluster in shown])
+
+
+def test_no_two_clusters_share_a_name_or_a_tag_and_clips_name_their_files(show):
+    summary = ideal_summary([home_video(12, 4, seed, size=(64, 36)) for seed in (0, 1)])
+    summary.hierarchy = np.vstack([summary.hierarchy, summary.hierarchy[-1:] * 0])  # a group of groups
+    summary.videos[1] = summary.videos[1]._replace(name="second.avi")
+    summary.scenes(1)[0].rename("Door")
+    tab = show(summary)
+    shown = tab.ask(
+        """[0, 1, 2, 3, 4].flatMap(level => browser.film.clusters(level))
+            .map(cluster => [cluster.key, browser.names.of(cluster), browser.names.tag(cluster)])"""
+    )
+    keys, names, tags = zip(*shown, strict=True)
+    assert list(names) == [scene.name for level in range(5) for scene in summary.scenes(level)]
+    assert len(set(keys)) == len(set(names)) == len(set(tags))
+    tab.page.mouse.move(*tab.at(tab.picture(5)))
+    assert set(tab.find(".vm-moment small:visible").all_text_contents()) == {"second.avi"}
+
+
+@pytest.mark.parametrize("engine", ["chromium"])  # Firefox cannot be given a finger
+@pytest.mark.parametrize("size", [(375, 667), (667, 320), (844, 390)], ids=str)
+def test_it_works_on_a_phone(show, summary, tmp_path, size):
+    summary.videos[0] = summary.videos[0]._replace(path=str(tmp_path / "gone.mp4"))
+    tab = show(
+        summary, viewport=dict(zip(["width", "height"], size, strict=True)), has_touch=True, is_mobile=True
+    )
+    tab.until_notice("not beside this page")
+    tab.find("[data-icon=close]").tap()
+    assert not tab.notices()
+    for selector in (".vm-track", ".vm-axis", ".vm-screen", ".vm-primary"):
+        assert tab.at(selector, 1, 1)[0] <= size[0] and tab.at(selector, 1, 1)[1] <= size[1]
+
+    picture, touch = tab.picture(PAN), tab.page.context.new_cdp_session(tab.page)
+    tab.find(picture).scroll_into_view_if_needed()
+    for kind, across in [("Start", 0.1), ("Move", 0.3), ("Move", 0.6), ("Move", 0.9)]:
+        point = dict(zip("xy", tab.at(picture, across), strict=True))
+        touch.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": [point]})
+    touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    tab.until("browser.selection.spot?.[0] > 0.85 * browser.selection.cluster?.width")
+    assert tab.green(500).any() and not tab.notices()
+
+    tab.find("[data-icon=warning]").tap()
+    tab.until_notice("not beside this page")
+    tab.find("[data-icon=help]").tap()
+    assert "Slide across" in (text := tab.find(".vm-help").inner_text()) and "Shift" not in text
 
 
 def test_dragging_selects_frames_and_the_timeline_zooms(page, video):
@@ -135,12 +170,12 @@ def test_dragging_selects_frames_and_the_timeline_zooms(page, video):
     assert page.green(500).sum() == 100
 
 
-def test_portrait_and_landscape_videos_fit_a_narrow_dark_window(show):
+def test_portrait_and_landscape_videos_fit_a_narrow_window_light_or_dark(show):
     videos = [home_video(4, 3, size=(90, 160)), home_video(4, 2, size=(160, 90))]
     summary = ideal_summary(videos)
-    tab = show(summary, viewport={"width": 360, "height": 700}, color_scheme="dark")
+    tab = show(summary, viewport={"width": 360, "height": 700})
     tab.picture(0)
-    assert "not read from a video file" in tab.find(".vm-notice span").text_content()
+    tab.until_notice("not read from a video file")
     for box in tab.find(".vm-card, .vm-button:visible, .vm-screen, .vm-track").evaluate_all(
         "all => all.map(each => each.getBoundingClientRect().toJSON())"
     ):
@@ -149,9 +184,9 @@ def test_portrait_and_landscape_videos_fit_a_narrow_dark_window(show):
         tab.find(f'.vm-card[data-index="{scene}"]').scroll_into_view_if_needed()
         tab.page.mouse.move(*tab.at(tab.picture(scene)))
         assert np.array_equal(tab.green(200), summary.labels() == scene)
-    assert np.median(tab.photograph(".vm-toolbar")[0]) < 60
-    tab.find("[data-icon=theme]").click()
     assert np.median(tab.photograph(".vm-toolbar")[0]) > 200
+    tab.find("[data-icon=theme]").click()
+    assert np.median(tab.photograph(".vm-toolbar")[0]) < 60
 
 
 @pytest.mark.parametrize("view", [0, -1], ids=["one frame", "all blank"])

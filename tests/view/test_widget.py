@@ -62,7 +62,7 @@ def test_names_from_the_page_join_those_from_python_and_are_saved(summary, tmp_p
     browser.rename(0, "Paris")
     summary.scenes()[2].rename("Lake")  # which the page does not know of
     wall = summary.scenes()[1].views
-    browser.set_state({"_names": browser._names | {f"{wall[0]}:{len(wall)}": "Home"}})
+    browser._handle_custom_msg({"id": "a", "key": f"{wall[0]}:{len(wall)}", "name": "Home"}, [])
     summary.save(tmp_path / "named.npz")
     assert list(vm.load(tmp_path / "named.npz").scene_table()["name"]) == ["Paris", "Home", "Lake", "Scene 3"]
 

@@ -55,6 +55,11 @@ def add_parser(subparsers: Any) -> None:
     extras.add_argument("--clips", action="store_true", help="clips/: each scene's footage as one MP4")
     extras.add_argument("--otio", action="store_true", help="timeline.otio, for OpenTimelineIO")
     extras.add_argument("--edl", action="store_true", help="timeline.edl, a CMX 3600 edit decision list")
+    extras.add_argument(
+        "--no-convert",
+        action="store_true",
+        help="do not write playable/: copies, for the page, of the videos that web browsers cannot play",
+    )
     parser.set_defaults(run=run)
 
 
@@ -82,7 +87,7 @@ def run(options: argparse.Namespace) -> int:
             cache=store,
             **video_options(options),
         )
-        _write(summary, scratch, out)
+        _write(summary, scratch, out, not options.no_convert)
         _write_extras(summary, scratch, options, timelines)
         if not options.cache:
             store.drop_unused()
@@ -103,7 +108,7 @@ def _expanded(text: str) -> list[str]:
     return sorted(glob.glob(str(path).replace("[", "[[]"))) or [text]  # noqa: PTH207
 
 
-def _write(summary: "Summary", scratch: Path, out: Path) -> None:
+def _write(summary: "Summary", scratch: Path, out: Path, convert: bool) -> None:
     from vidmixlib.tables import write_csv
     from vidmixlib.view.browser import write_page
 
@@ -123,7 +128,7 @@ def _write(summary: "Summary", scratch: Path, out: Path) -> None:
         if not all(video.name.isascii() for video in summary.videos):
             write_csv(scratch / f"{name}-excel.csv", table, "utf-8-sig")
     summary.save(scratch / "summary.npz")
-    write_page(summary, scratch / "index.html", out)
+    write_page(summary, scratch / "index.html", out, convert)
 
 
 def _write_extras(

@@ -14,8 +14,11 @@ from vidmixlib.storage import atomic_path
 def refresh(path: Path) -> None:
     """Store a notebook's outputs afresh, with each widget as its picture. A failure leaves it as it was."""
     notebook = nbformat.read(path, 4)
-    client = NotebookClient(notebook, kernel_manager_class=OwnKernel, record_timing=False, coalesce_streams=True)
+    client = NotebookClient(
+        notebook, kernel_manager_class=OwnKernel, record_timing=False, coalesce_streams=True
+    )
     client.execute(cwd=str(path.parent))
+    notebook.metadata.language_info = {"name": "python"}  # the rest differs from one machine to the next
     with atomic_path(path) as staged:
         nbformat.write(without_widgets(notebook), staged)
 

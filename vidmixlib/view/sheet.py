@@ -1,6 +1,7 @@
 """A still picture of the browser: a summary's panoramas, named and timed, over its timeline."""
 
 import io
+from dataclasses import replace
 from functools import cache
 
 import matplotlib as mpl
@@ -38,7 +39,7 @@ def contact_sheet(summary: Summary, level: int | None = None) -> bytes:
     for scene, tile, picture in zip(pictured, tiles, threaded_map(_thumbnail, pictured, tiles), strict=True):
         sheet.paste(picture, tile[:2])
         _draw_caption(draw, scene, tile)
-    _draw_timeline(draw, summary.labels(level), summary.durations, bottom + 4)
+    _draw_timeline(draw, summary, level, bottom + 4)
     return jpeg.encode(np.asarray(sheet), 82)
 
 
@@ -87,8 +88,9 @@ def _draw_caption(draw: ImageDraw.ImageDraw, scene: Scene, tile: Tile) -> None:
     _write(draw, (x + taken + size // 2, middle + 2), duration, size, _FAINT)
 
 
-def _draw_timeline(draw: ImageDraw.ImageDraw, labels: np.ndarray, durations: np.ndarray, top: int) -> None:
-    width, ends = _WIDTH - 2 * _MARGIN, np.cumsum(durations)
+def _draw_timeline(draw: ImageDraw.ImageDraw, summary: Summary, level: int | None, top: int) -> None:
+    labels, unnamed = summary.labels(level), replace(summary, names={}).scenes(level)
+    width, ends = _WIDTH - 2 * _MARGIN, np.cumsum(summary.durations)
     columns = labels[np.searchsorted(ends, (np.arange(width) + 0.5) / width * ends[-1])]
     starts = np.flatnonzero(np.diff(columns, prepend=-2)).tolist()
     for start, stop in zip(starts, [*starts[1:], width], strict=True):
@@ -96,12 +98,18 @@ def _draw_timeline(draw: ImageDraw.ImageDraw, labels: np.ndarray, durations: np.
         colour = _TRACK if label < 0 else SCENE_COLOURS[label % len(SCENE_COLOURS)]
         right = _MARGIN + stop - 1 - (stop - start > 4)
         draw.rectangle((_MARGIN + start, top, right, top + _TIMELINE), colour)
-        if label >= 0 and stop - start > _font(11).getlength(str(label)) + 5:
+        tag = _tag(unnamed[label].name) if label >= 0 else ""
+        if tag and stop - start > _font(11).getlength(tag) + 5:
             ink = _INK if np.dot(ImageColor.getrgb(colour), (0.3, 0.6, 0.1)) > 140 else "white"
-            _write(draw, (_MARGIN + (start + stop) / 2, top + _TIMELINE / 2), str(label), 11, ink, "mm")
+            _write(draw, (_MARGIN + (start + stop) / 2, top + _TIMELINE / 2), tag, 11, ink, "mm")
     for share, anchor in zip(np.linspace(0, 1, 7), "lmmmmmr", strict=True):
         where = (_MARGIN + share * width, top + _TIMELINE + 14)
         _write(draw, where, clock(share * ends[-1]), 11, _FAINT, anchor + "m")
+
+
+def _tag(default_name: str) -> str:
+    """As on the browser's timeline: 4 for a scene, 4.2 for a part of it, G0 for a group."""
+    return default_name.replace("Scene ", "").replace(", part ", ".").replace("Group ", "G")
 
 
 def _write(

@@ -13,7 +13,7 @@ WIDGET_TYPE = "application/vnd.jupyter.widget-view+json"
 # "model not found". This output goes before the widget's, and draws the picture over that bare text.
 _COVER = """<style id="{id}">
 .jp-OutputArea-child:has(#{id}) {{ display: none }}
-.jp-OutputArea-child:has(#{id}) + * > [data-mime-type="{widget_type}"]:not(:has(*)) {{
+.jp-OutputArea-child:has(#{id}) + * > .jp-OutputArea-output:not(:has(*)) {{
   content: url("data:{picture_type};base64,{picture}"); display: block; width: auto; max-width: 100%;
 }}
 </style>"""
@@ -39,8 +39,6 @@ class WithStill:
         [picture_type] = (kind for kind in data if kind.startswith("image/"))
         data[picture_type] = picture = base64.b64encode(data[picture_type]).decode()
         if watched():  # batch runners store the widget's state with the notebook
-            cover = _COVER.format(
-                id=f"vm-{self.model_id}", widget_type=WIDGET_TYPE, picture_type=picture_type, picture=picture
-            )
+            cover = _COVER.format(id=f"vm-{self.model_id}", picture_type=picture_type, picture=picture)
             display({"text/html": cover}, raw=True)
         display(data, raw=True)

@@ -1,15 +1,17 @@
 """The browser in a notebook: its selection as traits, and clips for it to play."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import anywidget
 import numpy as np
 import traitlets
+from IPython import get_ipython
 
 from vidmixlib.errors import InputError
 from vidmixlib.summary import Scene, Summary
+from vidmixlib.summary.sources import clips
+from vidmixlib.video import clip_bytes
 from vidmixlib.view.browser.page import SCRIPTS, STYLE
 from vidmixlib.view.browser.payload import keyed_names, payload
 from vidmixlib.view.scripts import linked
@@ -47,6 +49,7 @@ class Browser(WithStill, anywidget.AnyWidget):
     height = traitlets.Int(600, min=300, help="in pixels").tag(sync=True)
     _names: Any = traitlets.Dict().tag(sync=True)
     _payload: Any = traitlets.Dict().tag(sync=True)
+    _shell: Any = None
 
     def __init__(self, summary: Summary, height: int = 600) -> None:
         self.summary = summary
@@ -58,7 +61,16 @@ class Browser(WithStill, anywidget.AnyWidget):
             _names=keyed_names(summary.names),
             _payload={"header": header, "buffers": buffers},
         )
-        self.on_msg(self._send_clip)
+        self.on_msg(self._answer)
+        self._shell = get_ipython()
+        if self._shell:  # any cell may rename a scene
+            self._shell.events.register("post_execute", self._show_names)
+
+    def close(self) -> None:
+        if self._shell:
+            self._shell.events.unregister("post_execute", self._show_names)
+            self._shell = None
+        super().close()
 
     @property
     def selected(self) -> Scene | None:
@@ -68,7 +80,7 @@ class Browser(WithStill, anywidget.AnyWidget):
     def rename(self, scene: int, name: str) -> None:
         """Name a cluster of this level, both on screen and in the summary."""
         self.summary.scenes(self.level)[self._checked_scene(scene)].rename(name)
-        self._names = keyed_names(self.summary.names)
+        self._show_names()
 
     @traitlets.validate("level")
     def _valid_level(self, proposal: Any) -> int:
@@ -109,36 +121,24 @@ class Browser(WithStill, anywidget.AnyWidget):
         if self.scene != self._holder():
             self.frames = [] if self.selected is None else self.selected.rows
 
-    @traitlets.observe("_names")
-    def _keep_names(self, change: Any) -> None:
-        """Pass on only what changed: the summary may have been given other names since."""
-        old = change.old or {}
-        for key in old.keys() | change.new.keys():
-            if old.get(key) != change.new.get(key):
-                view, count = map(int, key.split(":"))
-                self.summary.names[view, count] = str(change.new.get(key, ""))
+    def _show_names(self) -> None:
+        self._names = keyed_names(self.summary.names)
 
-    def _send_clip(self, _: Any, request: dict[str, Any], buffers: Sequence[bytes]) -> None:
+    def _answer(self, _: Any, request: dict[str, Any], buffers: Sequence[bytes]) -> None:
+        """Keep a name, or send a clip. The reply is how the script knows that a kernel is there."""
+        reply = {"id": request["id"]}
+        if "name" in request:
+            first_view, view_count = map(int, request["key"].split(":"))
+            self.summary.names[first_view, view_count] = str(request["name"])
+            self._show_names()
+            self.send(reply)
+            return
         try:
-            clip = self._clip(request["rows"], webm=request["kind"] == "webm")
+            clip = clip_bytes(clips(self.summary, [range(*request["rows"])]), _CLIP_SIZE, request["kind"])
         except (InputError, OSError) as error:
-            self.send({"id": request["id"], "error": f"Cannot play {error}."})
+            self.send(reply | {"error": f"Cannot play {error}."})
         else:
-            self.send({"id": request["id"]}, [clip])
-
-    def _clip(self, rows: list[int], webm: bool) -> bytes:
-        from vidmixlib.video import open_video  # slow to import, and not needed until something is played
-        from vidmixlib.video.clips import clip_bytes
-
-        frames, (start, stop) = self.summary.frames, rows
-        video = self.summary.videos[frames["video"][start]]
-        if not video.path:
-            raise InputError(f"{video.name}: it was not read from a file")
-        if not Path(video.path).exists():
-            raise InputError(f"{video.name}: it is no longer at {video.path}")
-        source = open_video(video.path, video.fps, crop=video.crop)
-        end = frames["time"][stop - 1] + self.summary.durations[stop - 1]
-        return clip_bytes([(source, frames["time"][start], end)], _CLIP_SIZE, "webm" if webm else "mp4")
+            self.send(reply, [clip])
 
     def __repr__(self) -> str:
         if self.selected is None:

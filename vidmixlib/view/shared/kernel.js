@@ -1,17 +1,15 @@
 // A widget's line to its kernel, which may be busy, or gone for good after a restart.
 
-const GONE = "The kernel has been restarted. Run this cell again.";
+const GONE = "The kernel that made this view has gone. Run the cell again.";
 
 export class Kernel {
   /** `el` is the element that anywidget gave the view. Listening ends when `signal` aborts. */
   constructor(model, el, signal) {
-    Object.assign(this, { model, el, signal, waiting: new Map() });
+    Object.assign(this, { model, signal, waiting: new Map() });
+    this.gone = el.matches(".jupyter-widgets-disconnected"); // as when shown from a notebook's saved state
+    this.listen("comm_live_update", () => (this.gone = true)); // a line never comes back to life
     this.listen("msg:custom", (reply, buffers) => this.waiting.get(reply.id)?.({ ...reply, buffers }));
     this.onGone((error) => this.waiting.forEach((answer) => answer({ error })));
-  }
-
-  get gone() {
-    return this.el.closest(".jupyter-widgets-disconnected") !== null;
   }
 
   listen(event, listener) {

@@ -6,7 +6,8 @@ import { Film, holds } from "./film.js";
 import { Gallery } from "./gallery.js";
 import { Moments } from "./moments.js";
 import { Monitor } from "./monitor.js";
-import { Notice } from "./notices.js";
+import { Names } from "./names.js";
+import { Notices } from "./notices.js";
 import { Pictures } from "./pictures.js";
 import { Player } from "./player.js";
 import { Timeline } from "./timeline.js";
@@ -17,7 +18,9 @@ const NOTHING = Object.freeze({ cluster: null, spot: null, runs: [], row: null }
 
 /**
  * *Marks* are { cluster, spot, runs, row }: what is pointed at or selected, its frames and the one to preview.
- * `host` supplies `footage(browser)`, `onSelect(state)` and `onRename(names)`, and may add `tools`.
+ *
+ * The `host` is the page or the notebook. It supplies `footage(browser)`, and `rename(key, name)`, which resolves
+ * once the name is kept. It may add `tools` for the toolbar, and listen with `onSelect(state)` and `onMove(place)`.
  */
 export class Browser {
   constructor(root, header, buffers, host) {
@@ -26,7 +29,9 @@ export class Browser {
     Object.assign(this, { root, film, host, signal: life.signal, close: () => life.abort() });
     Object.assign(this, { level: film.defaultLevel, path: [], pointed: null, selection: NOTHING, row: null });
     this.pictures = new Pictures(film, buffers);
-    this.notice = new Notice();
+    this.names = new Names(film);
+    this.notices = new Notices(root);
+    for (const line of film.problems.toReversed()) this.notices.show(line, `Not read: ${line}`);
     this.footage = host.footage(this);
     this.player = new Player(this);
     this.toolbar = new Toolbar(this);
@@ -36,15 +41,32 @@ export class Browser {
     this.monitor = new Monitor(this);
     root.append(make("div", "vm-layout", {},
       this.toolbar.element,
-      make("div", "vm-notices", {}, ...film.problems.map((line) => make("div", "vm-notice", {}, `Not read: ${line}`))),
       this.gallery.element,
-      make("div", "vm-side", {}, this.monitor.element, this.notice.element, this.moments.element),
+      make("div", "vm-side", {}, this.monitor.element, this.notices.element, this.moments.element),
       this.timeline.element,
     ));
     root.classList.add("vm-browser");
     Object.assign(root, { tabIndex: -1, browser: this });
+    this.listen();
+    this.signal.addEventListener("abort", () => clearTimeout(this.delay));
+    this.show();
+  }
+
+  listen() {
+    const { root, gallery } = this;
     keepKeys(root);
+    // A button that kept the focus after a click would take the next Space for itself.
+    root.addEventListener("click", ({ detail, target }) => {
+      if (detail && target.closest("button") && !gallery.element.contains(document.activeElement)) {
+        root.focus({ preventScroll: true });
+      }
+    });
+    const enterGallery = ({ target }) => !target.matches("input, .vm-track") && gallery.rove(gallery.stop, true);
     onKeys(root, {
+      ArrowLeft: enterGallery,
+      ArrowRight: enterGallery,
+      ArrowUp: enterGallery,
+      ArrowDown: enterGallery,
       " ": (event) => !event.target.matches("button") && this.toggle(),
       Backspace: () => this.climb(this.path.length - 1),
       Escape: () => (this.toolbar.help.hidden ? this.select(NOTHING) : this.toolbar.toggleHelp()),
@@ -56,8 +78,6 @@ export class Browser {
       S: () => this.skim(),
       "?": () => this.toolbar.toggleHelp(),
     });
-    this.signal.addEventListener("abort", () => clearTimeout(this.delay));
-    this.show();
   }
 
   // ---- what is open
@@ -81,6 +101,14 @@ export class Browser {
     this.show();
     this.select(selection);
     if (hadFocus) this.gallery.rove(this.gallery.stop, true);
+    this.host.onMove?.({ level, path: path.map((cluster) => [cluster.level, cluster.index]) });
+  }
+
+  /** Returns to a place that `onMove` reported. */
+  revisit({ level, path }) {
+    const left = this.path[path.length];
+    const clusters = path.map(([at, index]) => this.film.clusters(at)[index]);
+    this.go(level, clusters, left?.level === level ? this.marksOf(left) : NOTHING);
   }
 
   /** The marked frames stay marked, at whatever level they are looked at. */
@@ -104,6 +132,12 @@ export class Browser {
   marksAt = (cluster, spot) => ({ cluster, spot, ...this.film.showing(cluster, ...spot) });
   marksOf = (cluster) => ({ cluster, spot: null, runs: cluster.runs, row: this.keyRow(cluster.runs) });
 
+  /** Marks for one moment, which leave `runs` marked. */
+  marksAtTime(row, runs = this.selection.runs) {
+    const cluster = this.film.clusterAt(this.level, row);
+    return { cluster: this.colours.has(cluster) ? cluster : null, spot: null, runs, row, isMoment: true };
+  }
+
   /** Marks for any frames. They have a cluster if they all lie in one. */
   marksOver(runs, level = this.level) {
     if (!runs.length) return NOTHING;
@@ -123,18 +157,15 @@ export class Browser {
     this.refresh();
   }
 
-  pointAtTime(row, runs = this.selection.runs) {
-    const cluster = this.film.clusterAt(this.level, row);
-    clearTimeout(this.rest); // scrolling waits until the pointer rests
-    this.rest = setTimeout(() => this.pointed?.row === row && this.gallery.reveal(cluster), 120);
-    this.point({ cluster: this.colours.has(cluster) ? cluster : null, spot: null, runs, row });
+  /** Points with the keys, which makes these the marks that Space will play. */
+  aim(marks) {
+    this.point((this.aimed = marks));
   }
 
   select(marks) {
-    clearTimeout(this.delay);
     Object.assign(this, { selection: marks, pointed: null });
-    this.player.stop();
-    this.host.onSelect(this.state);
+    this.hush();
+    this.host.onSelect?.(this.state);
   }
 
   /** The selection as Python sees it. */
@@ -145,7 +176,8 @@ export class Browser {
 
   /** Selects some marks and plays them, after long enough to tell a click from a double-click. */
   choose(marks, delay = 0) {
-    this.select(marks.runs.length ? marks : this.marksOf(marks.cluster));
+    if (!marks.runs.length) return this.point(marks);
+    this.select(marks);
     this.gallery.rove(this.gallery.cards.get(marks.cluster), false);
     this.delay = setTimeout(() => this.player.play(this.film.joined(this.selection.runs)), delay);
   }
@@ -157,36 +189,68 @@ export class Browser {
     if (JSON.stringify({ level, scene, frames: runs }) === JSON.stringify(this.state)) return;
     const cluster = film.clusters(level)[scene] ?? null;
     this.selection = { cluster, spot: null, runs, row: runs.length ? this.keyRow(runs) : null };
-    clearTimeout(this.delay);
     if (level !== this.level || (cluster && !this.colours.has(cluster))) {
       Object.assign(this, { level, path: [] });
       this.show();
     }
     this.gallery.reveal(cluster);
-    this.player.stop();
+    this.hush();
   }
 
-  rename(cluster, name) {
-    const names = { ...this.film.names, [cluster.key]: name };
-    if (!name) delete names[cluster.key];
-    this.setNames(names);
-    this.host.onRename(names);
+  // ---- editing
+
+  /** Refuses all further edits, because the host can no longer keep them. */
+  freeze(reason) {
+    this.frozen = `${reason} Until then, nothing here can be renamed.`;
+    this.mayEdit();
   }
 
-  setNames(names) {
-    this.film.names = names;
-    this.gallery.rename();
+  mayEdit() {
+    this.notices.clear("frozen"); // in case it was dismissed
+    if (this.frozen) this.notices.show("frozen", this.frozen);
+    return !this.frozen;
+  }
+
+  /** The name shows at once, marked as unsaved until the host has kept it. */
+  async rename({ key }, name) {
+    const { names, notices } = this;
+    names.unsaved.set(key, name);
+    this.showNames();
+    try {
+      await this.host.rename(key, name);
+    } catch ({ message }) {
+      return notices.show("unsaved", `A name has not been saved. ${message}`);
+    }
+    names.saved = { ...names.saved, [key]: name };
+    if (names.unsaved.get(key) === name) names.unsaved.delete(key);
+    if (!names.unsaved.size) notices.clear("unsaved");
+    this.showNames();
+  }
+
+  showNames(saved = this.names.saved) {
+    this.names.saved = saved;
+    this.gallery.showNames();
     this.toolbar.update();
     this.refresh();
   }
 
   // ---- playing
 
-  toggle() {
-    const { player, film, selection } = this;
+  /** Stops what plays, or is about to. */
+  hush() {
+    clearTimeout(this.delay);
+    this.player.stop();
+  }
+
+  /** Pauses; or plays what the keys have just pointed at, what was paused, the selection, `otherwise` or everything. */
+  toggle(otherwise) {
+    const { player, film, selection, pointed } = this;
+    clearTimeout(this.delay);
     if (player.playing) player.pause();
+    else if (pointed && pointed === this.aimed) pointed.isMoment ? this.playFrom(pointed.row) : this.choose(pointed);
     else if (player.queue.length) player.resume();
     else if (selection.runs.length) player.play(film.joined(selection.runs));
+    else if (otherwise) this.choose(otherwise);
     else player.play(this.path.at(-1)?.runs ?? film.split(0, film.rows));
   }
 

@@ -22,7 +22,6 @@ export class Film {
     this.views = this.hierarchy.length / this.levels;
     this.firstRows = this.videos.map((video) => video.rows[0]);
     this.title = this.videos.length === 1 ? this.videos[0].name : countText(this.videos.length, "video");
-    this.names = {};
     this.byLevel = [];
 
     this.clock = new Float64Array(this.rows + 1); // when each row starts, with the videos end to end
@@ -105,24 +104,6 @@ export class Film {
   }
 
   isPart = (cluster) => this.ancestor(cluster, this.defaultLevel).views.length > cluster.views.length;
-
-  /** As `Scene.name` in Python: a part follows the name of its scene. */
-  name(cluster) {
-    if (this.names[cluster.key]) return this.names[cluster.key];
-    if (cluster.patches.length > 1) return `Group ${cluster.index}`;
-    const scene = this.ancestor(cluster, this.defaultLevel);
-    if (scene.key === cluster.key) return `Scene ${scene.index}`;
-    return `${this.name(scene)}, part ${this.number(cluster)}`;
-  }
-
-  /** The number in a cluster's default name. */
-  number(cluster) {
-    if (cluster.patches.length > 1) return cluster.index;
-    const scene = this.ancestor(cluster, this.defaultLevel);
-    if (scene.key === cluster.key) return scene.index;
-    if (!cluster.part) this.relatives(scene, cluster.level).forEach((each, place) => (each.part = place + 1));
-    return cluster.part;
-  }
 
   /** Runs with those that follow on within `gap` seconds made one. */
   joined(runs, gap = JOIN_SECONDS) {

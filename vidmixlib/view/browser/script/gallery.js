@@ -3,8 +3,11 @@
 import { button, make, onKeys, onResize, svg } from "../../shared/dom.js";
 import { clamp } from "../../shared/numbers.js";
 import { fit } from "./canvas.js";
+import { editName } from "./name-editor.js";
 import { countText, lengthText } from "./text.js";
 import { arrange, CAPTION, GAP } from "./tiling.js";
+
+const DOUBLE_CLICK = 300; // milliseconds that a click waits, in case it is the first of two
 
 /** A card is { cluster, place, left, top, width, height }. Of many, only those near the view have elements. */
 export class Gallery {
@@ -16,6 +19,7 @@ export class Gallery {
     this.outline = svg("g", {}, svg("rect", { class: "vm-halo" }), svg("rect", { class: "vm-outline" }));
     this.spot = svg("g", {}, svg("path", { class: "vm-spot-halo" }), svg("path", { class: "vm-spot" }));
     this.overlay = svg("svg", { class: "vm-overlay" }, this.outline, this.spot);
+    browser.signal.addEventListener("abort", () => this.editing?.finish());
     onResize(this.element, browser.signal, (size) => {
       this.size = size;
       this.layOut();
@@ -24,6 +28,7 @@ export class Gallery {
 
   show(clusters) {
     const hadFocus = this.element.matches(":focus-within");
+    this.editing?.finish();
     if (hadFocus) this.element.focus({ preventScroll: true });
     this.list = clusters.map((cluster, place) => ({ cluster, place }));
     this.cards = new Map(this.list.map((card) => [card.cluster, card]));
@@ -52,6 +57,7 @@ export class Gallery {
       top += height + CAPTION + GAP;
     }
     this.sheet.style.height = `${Math.max(0, Math.floor(top - GAP - 1))}px`;
+    this.element.classList.toggle("vm-scrolls", top - GAP - 1 > room);
     this.built.forEach((card) => this.paint(card));
     this.build();
   }
@@ -61,7 +67,7 @@ export class Gallery {
     if (!this.size?.[0]) return;
     const [from, to] = [this.element.scrollTop - 100, this.element.scrollTop + this.size[1] + 100];
     const near = (card) => this.list.length <= 30 || (card.top + card.height + CAPTION > from && card.top < to);
-    const wanted = new Set(this.list.filter((card) => card === this.stop || near(card)));
+    const wanted = new Set(this.list.filter((card) => card === this.stop || card === this.editing?.card || near(card)));
     for (const card of this.built) {
       if (wanted.has(card)) continue;
       card.element.remove();
@@ -74,7 +80,7 @@ export class Gallery {
       before = card.element;
     }
     this.built = wanted;
-    this.rename();
+    this.showNames();
     this.browser.refresh();
   }
 
@@ -82,21 +88,27 @@ export class Gallery {
     const { browser, film } = this;
     const { cluster } = card;
     Object.assign(card, { canvas: make("canvas"), name: make("span", "vm-name") });
-    const pointed = (event) => {
+    const under = (event) => {
       const bounds = card.picture.getBoundingClientRect();
       const { scale, x, y } = fit(cluster.width, cluster.height, bounds.width, bounds.height);
-      return [(event.clientX - bounds.left - x) / scale, (event.clientY - bounds.top - y) / scale];
+      const spot = [(event.clientX - bounds.left - x) / scale, (event.clientY - bounds.top - y) / scale];
+      return browser.marksAt(cluster, spot);
     };
+    const clicked = (event, marks) => (event.detail < 2 ? browser.choose(marks, DOUBLE_CLICK) : browser.hush());
     card.picture = make("div", "vm-picture", {
-      onpointermove: (event) => browser.point(browser.marksAt(cluster, pointed(event))),
+      onpointermove: (event) => browser.point(under(event)),
+      // A finger cannot hover, so what it slid to stays marked when it lifts.
+      onpointerup: ({ pointerType }) => {
+        if (pointerType === "touch" && browser.pointed?.runs.length) browser.select(browser.pointed);
+      },
       onpointerleave: () => browser.point(null),
-      onclick: (event) => event.detail < 2 && browser.choose(browser.marksAt(cluster, pointed(event)), 250),
+      onclick: (event) => clicked(event, under(event)),
       ondblclick: () => browser.open(cluster),
     }, card.canvas);
     const title = make("span", "vm-label", {
       onpointerenter: () => browser.point(browser.marksOf(cluster)),
       onpointerleave: () => browser.point(null),
-      onclick: (event) => event.detail < 2 && browser.choose(browser.marksOf(cluster), 250),
+      onclick: (event) => clicked(event, browser.marksOf(cluster)),
       ondblclick: () => this.edit(card),
     }, make("span", "vm-chip"), card.name, make("span", "vm-length", {}, lengthText(cluster.seconds)));
     const tools = [button("rename", "Rename (F2)", () => this.edit(card))];
@@ -115,7 +127,9 @@ export class Gallery {
       "aria-posinset": card.place + 1,
       "aria-setsize": this.list.length,
       "data-index": cluster.index,
-      onfocus: () => card.element.matches(":focus-visible") && browser.point(browser.marksOf(cluster)),
+      onfocus: ({ relatedTarget }) => {
+        if (relatedTarget && card.element.matches(":focus-visible")) browser.aim(browser.marksOf(cluster));
+      },
       onblur: () => card.picture?.matches(":hover") || browser.point(null),
     }, card.picture, strip, caption);
     card.element.style.setProperty("--scene", browser.colours.get(cluster));
@@ -127,13 +141,13 @@ export class Gallery {
   listen(card) {
     const { browser } = this;
     const { cluster } = card;
-    const pointed = () => (browser.pointed?.cluster === cluster ? browser.pointed : browser.marksOf(cluster));
+    const spotNow = () => [browser.pointed, browser.selection].find((marks) => marks?.cluster === cluster)?.spot;
     const arrow = (across, down) => (event) => {
       if (!event.shiftKey) return this.rove(this.neighbour(card, across, down), true);
-      const [x, y] = pointed().spot ?? [cluster.width / 2, cluster.height / 2];
-      const step = pointed().spot ? Math.max(cluster.width, cluster.height) / 25 : 0;
+      const [x, y] = spotNow() ?? [cluster.width / 2, cluster.height / 2];
+      const step = spotNow() ? Math.max(cluster.width, cluster.height) / 25 : 0;
       const spot = [clamp(x + across * step, 0, cluster.width), clamp(y + down * step, 0, cluster.height)];
-      browser.point(browser.marksAt(cluster, spot));
+      browser.aim(browser.marksAt(cluster, spot));
     };
     onKeys(card.element, {
       ArrowLeft: arrow(-1, 0),
@@ -144,7 +158,7 @@ export class Gallery {
       End: () => this.rove(this.list.at(-1), true),
       Enter: () => browser.open(cluster),
       F2: () => this.edit(card),
-      " ": () => (browser.player.playing ? browser.player.pause() : browser.choose(pointed())),
+      " ": () => browser.toggle(browser.marksOf(cluster)),
     });
   }
 
@@ -178,26 +192,25 @@ export class Gallery {
   }
 
   edit(card) {
-    const before = this.film.name(card.cluster);
-    const input = make("input", "vm-rename", { "aria-label": "Name", maxlength: 200, value: before });
-    input.addEventListener("blur", () => {
-      input.remove();
-      if (input.value !== before) this.browser.rename(card.cluster, input.value.trim());
+    const { browser } = this;
+    if (!card?.element || !browser.mayEdit()) return;
+    this.editing?.finish();
+    const finish = editName(card.element.lastChild, browser.names.of(card.cluster), (name, byKey) => {
+      this.editing = null;
+      if (name !== null) browser.rename(card.cluster, name);
+      if (!byKey) return;
+      this.rove(card, true);
+      browser.point(null);
     });
-    input.addEventListener("keydown", (event) => {
-      event.stopPropagation();
-      if (event.key === "Escape") input.value = before;
-      if (!event.isComposing && ["Enter", "Escape"].includes(event.key)) this.rove(card, true);
-    });
-    card.element.lastChild.append(input);
-    input.focus();
-    input.select();
+    this.editing = { card, finish };
   }
 
-  rename() {
+  showNames() {
+    const { names } = this.browser;
     for (const { cluster, name, element } of this.built) {
-      if (name.title === this.film.name(cluster)) continue;
-      name.textContent = name.title = this.film.name(cluster);
+      element.classList.toggle("vm-unsaved", names.unsaved.has(cluster.key));
+      if (name.title === names.of(cluster)) continue;
+      name.textContent = name.title = names.of(cluster);
       element.ariaLabel = `${name.title}, ${lengthText(cluster.seconds)}, ${countText(cluster.runs.length, "visit")}`;
     }
   }

@@ -15,7 +15,9 @@ export class Moments {
     this.items = Array.from({ length: MOST_MOMENTS }, (_, place) => {
       const onclick = () => browser.player.play(this.stretches, this.stretches[place][0]);
       const caption = make("span", "", {}, make("b"), make("span"));
-      return make("button", "vm-moment", { type: "button", onclick }, make("canvas"), caption);
+      const file = make("small");
+      file.hidden = this.film.videos.length < 2;
+      return make("button", "vm-moment", { type: "button", onclick }, make("canvas"), caption, file);
     });
     this.list = make("div", "vm-list", {}, ...this.items, this.more);
     const hint = (action, effect) => make("li", "", {}, make("b", "", {}, action), effect);
@@ -46,10 +48,12 @@ export class Moments {
       const stretch = stretches[place];
       item.hidden = !stretch;
       if (!stretch) return;
-      const [canvas, caption] = item.children;
+      const [canvas, caption, file] = item.children;
       const middle = (stretch[0] + stretch[1]) >> 1;
       const row = film.previewRows[film.previewNear(middle)] ?? middle;
       if (item.row !== row) this.browser.pictures.frame(canvas, [176, 99], (item.row = row));
+      item.title = film.videoAt(stretch[0]).name;
+      setText(file, item.title);
       setText(caption.firstChild, clockText(film.time[stretch[0]]));
       setText(caption.lastChild, lengthText(film.span(stretch)));
     });

@@ -11,7 +11,8 @@ export class Monitor {
     Object.assign(this, { browser, film: browser.film, size: null, stillRow: null });
     this.still = make("canvas", "vm-still");
     this.moving = make("canvas", "vm-moving");
-    this.screen = make("div", "vm-screen", { onclick: () => browser.toggle() }, this.moving, this.still);
+    const busy = make("span", "vm-busy", {}, "Loading…");
+    this.screen = make("div", "vm-screen", { onclick: () => browser.toggle() }, this.moving, this.still, busy);
     this.playButton = button("play", "Play (Space)", () => browser.toggle());
     this.playButton.classList.add("vm-primary");
     this.back = button("back", "Previous clip (,)", () => player.skip(-1));
@@ -39,6 +40,7 @@ export class Monitor {
   /** Called by the player: a frame of real footage if there is a `reel`, and else a preview. */
   present(row, reel) {
     const { pictures } = this.browser;
+    if (!this.size) return;
     if (reel) pictures.footage(this.moving, this.size, reel.element, reel.crop);
     else pictures.frame(this.moving, this.size, row);
   }
@@ -48,7 +50,7 @@ export class Monitor {
     const { player } = browser;
     const stillRow = pointedRow ?? (player.row === null ? restingRow : null);
     this.screen.dataset.show = stillRow === null ? "moving" : player.playing && player.row !== null ? "both" : "still";
-    this.screen.classList.toggle("vm-waiting", player.waiting);
+    this.screen.ariaBusy = player.waiting;
     if (stillRow !== null && stillRow !== this.stillRow && this.size?.[0]) this.showStill(stillRow);
     relabel(this.playButton, ...(player.playing ? ["pause", "Pause (Space)"] : ["play", "Play (Space)"]));
     this.back.disabled = this.forward.disabled = player.queue.length < 2;
@@ -56,7 +58,7 @@ export class Monitor {
     const row = (player.playing ? player.row : null) ?? stillRow ?? player.row;
     const [video, cluster] = [film.videoAt(row), film.clusterAt(browser.level, row)];
     const where = film.videos.length > 1 ? video.name : `frame ${video.firstFrame + row - video.rows[0]}`;
-    setText(this.time, `${clockText(film.time[row], 1)} · ${cluster ? film.name(cluster) : "No scene"}`);
+    setText(this.time, `${clockText(film.time[row], 1)} · ${cluster ? browser.names.of(cluster) : "No scene"}`);
     setText(this.place, where);
   }
 

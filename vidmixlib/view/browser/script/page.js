@@ -3,6 +3,7 @@
 import { button, make } from "../../shared/dom.js";
 import { Browser } from "./browser.js";
 import { FileFootage } from "./file-footage.js";
+import { NameStorage } from "./name-storage.js";
 
 /** Bytes held as base64, and decoded only as they are sliced: most pictures are never looked at. */
 function lazyBytes(text) {
@@ -28,28 +29,23 @@ function mountPage(page) {
     const dark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
     style.colorScheme = dark ? "light" : "dark";
   };
-  const key = `vidmixlib:names:1:${header.id}`;
+  const storage = new NameStorage(header);
+  const home = { level: header.defaultLevel, path: [] };
+  const placeNow = () => (history.state?.id === header.id ? history.state : home); // the file may have been rewritten
   const browser = new Browser(root, header, buffers, {
     footage: (owner) => new FileFootage(owner),
+    rename: (key, name) => storage.write(key, name),
     tools: [button("theme", "Light or dark", switchTheme)],
-    onSelect() {},
-    onRename(names) {
-      try {
-        localStorage.setItem(key, JSON.stringify(names));
-      } catch {
-        browser.notice.show("This browser will not store the name. Export the scenes to keep it.");
-      }
+    onMove(place) {
+      const isNew = String(place.path) !== String(placeNow().path); // opening a scene is like following a link
+      history[isNew ? "pushState" : "replaceState"]({ ...place, id: header.id }, "");
     },
   });
-  const recall = () => {
-    try {
-      browser.setNames(JSON.parse(localStorage.getItem(key)) ?? header.names);
-    } catch {
-      browser.setNames(header.names); // storage is switched off
-    }
-  };
+  const recall = () => browser.showNames(storage.read());
   recall();
   addEventListener("storage", recall); // renamed in another tab
+  addEventListener("popstate", () => browser.revisit(placeNow()));
+  if (placeNow() !== home) browser.revisit(placeNow()); // reloaded
   page.title = `${browser.film.title} · scenes`;
   root.focus();
 }

@@ -42,12 +42,12 @@ export class Player {
     this.pause();
     if (!queue.length) return;
     const { signal } = (this.session = new AbortController());
-    const { footage, notice } = this.browser;
+    const { footage, notices } = this.browser;
     const planned = this.reelRuns((this.queue = queue), from);
     const failed = new Set(); // videos not worth asking for again in this sitting
     const load = async (run) => {
       if (!run || failed.has(this.film.videoAt(run[0]))) return null;
-      const reel = await notice.report(footage.reel(run));
+      const reel = await notices.report(this.film.videoAt(run[0]), footage.reel(run));
       if (!reel) failed.add(this.film.videoAt(run[0]));
       return reel;
     };
@@ -57,7 +57,7 @@ export class Player {
       this.browser.refresh();
       const reel = await coming;
       if (signal.aborted) break;
-      Object.assign(this, { place, waiting: false });
+      this.place = place;
       coming = load(planned[index + 1]?.run);
       const reached = reel ? await this.roll(reel, run, signal) : run[0];
       reel?.release();
@@ -84,7 +84,7 @@ export class Player {
   }
 
   present(row, reel) {
-    this.row = row;
+    Object.assign(this, { row, waiting: false });
     this.browser.monitor.present(row, reel);
     this.browser.follow(row);
   }
@@ -93,7 +93,7 @@ export class Player {
   async roll(reel, [start, stop], signal) {
     const { film } = this;
     const { element, offset } = reel;
-    if ((await seek(film, reel, start, signal)) !== "seeked") return start;
+    if (!(await seek(film, reel, start, signal))) return start;
     this.present(start, reel);
     const done = new AbortController();
     const onFrame = (_, { mediaTime }) => {
@@ -119,7 +119,7 @@ export class Player {
     while (!signal.aborted) {
       const seconds = performance.now() / 1000 - origin;
       const row = clamp(film.rowAt(seconds), start, stop - 1);
-      if (row !== this.row) this.present(row, null);
+      if (row !== this.row || this.waiting) this.present(row, null);
       if (seconds >= film.clock[stop]) return;
       await new Promise(requestAnimationFrame);
     }

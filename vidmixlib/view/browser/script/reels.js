@@ -21,18 +21,27 @@ export function nextEvent(element, names, signal) {
 export async function loadVideo(url) {
   const element = Object.assign(make("video"), { muted: true, playsInline: true, preload: "auto", src: url });
   const first = new Promise((resolve) => element.requestVideoFrameCallback((_, frame) => resolve(frame.mediaTime)));
-  if ((await nextEvent(element, ["loadeddata", "error"])) === "error" || !element.videoWidth) return null;
+  if ((await nextEvent(element, ["loadeddata", "error"])) === "error" || !element.videoWidth) {
+    unloadVideo(element);
+    return null;
+  }
   const overdue = new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve, 2000, 0)));
   return Object.assign(element, { origin: await Promise.race([first, overdue]) });
 }
 
+/** Frees an element's decoder, and its bytes if they were in memory. */
 export function unloadVideo(element) {
+  URL.revokeObjectURL(element.src);
   element.removeAttribute("src");
   element.load();
 }
 
-/** Seeks to the middle of a frame, where rounding cannot give its neighbour. */
-export function seek(film, { element, offset }, row, signal) {
-  element.currentTime = (film.clock[row] + film.clock[row + 1]) / 2 + offset;
-  return nextEvent(element, ["seeked", "error"], signal);
+/** Seeks to the middle of a frame, where rounding cannot give its neighbour. Resolves to whether it got there. */
+export async function seek(film, { element, offset }, row, signal) {
+  const time = (film.clock[row] + film.clock[row + 1]) / 2 + offset;
+  element.currentTime = time;
+  do {
+    if ((await nextEvent(element, ["seeked", "error"], signal)) !== "seeked") return false;
+  } while (element.seeking);
+  return Math.abs(element.currentTime - time) <= film.span([row, row + 1]);
 }

@@ -49,14 +49,12 @@ export class Timeline {
       this.goTo(here() + sign * (event.shiftKey ? 1 : Math.max(1, stride)));
     };
     const zoom = (factor) => () => this.zoom(factor, film.clock[here()]);
-    const play = () => (browser.player.playing ? browser.player.pause() : browser.playFrom(here()));
     onKeys(this.track, {
       ArrowLeft: step(-1),
       ArrowRight: step(1),
       Home: () => this.goTo(0),
       End: () => this.goTo(film.rows),
-      Enter: play,
-      " ": play,
+      Enter: () => browser.toggle(),
       "+": zoom(2),
       "=": zoom(2),
       "-": zoom(0.5),
@@ -72,7 +70,16 @@ export class Timeline {
     const row = clamp(wanted, 0, this.film.rows - 1);
     const seconds = this.film.clock[row];
     if (seconds < this.from || seconds > this.to) this.window(seconds - (this.to - this.from) / 2, this.to - this.from);
-    this.browser.pointAtTime(row);
+    this.browser.aim(this.browser.marksAtTime(row));
+    this.revealSoon(row);
+  }
+
+  /** Scrolls to a row's panorama if the pointer rests there. */
+  revealSoon(row) {
+    const { browser, film } = this;
+    clearTimeout(this.rest);
+    const reveal = () => browser.pointed?.row === row && browser.gallery.reveal(film.clusterAt(browser.level, row));
+    this.rest = setTimeout(reveal, 120);
   }
 
   press(event) {
@@ -87,7 +94,8 @@ export class Timeline {
     if (drag && (drag.runs || Math.abs(event.clientX - drag.x) > 4)) {
       drag.runs = film.split(Math.min(row, drag.row), Math.max(row, drag.row) + 1);
     }
-    this.browser.pointAtTime(row, drag?.runs);
+    this.browser.point(this.browser.marksAtTime(row, drag?.runs));
+    this.revealSoon(row);
   }
 
   release() {
@@ -138,7 +146,7 @@ export class Timeline {
     this.drawn = null;
   }
 
-  /** One stretch of a cluster, with its number where there is room: colour is never the only cue. */
+  /** One stretch of a cluster, with its tag where there is room: colour is never the only cue. */
   block(context, cluster, left, right, top) {
     const colour = this.browser.colours.get(cluster);
     const width = right - left > 5 ? right - left - 1 : right - left;
@@ -146,7 +154,7 @@ export class Timeline {
     context.beginPath();
     context.roundRect(left, top, width, BAND, width > 8 ? 3 : 0);
     context.fill();
-    const text = colour && width > 12 && String(this.film.number(cluster));
+    const text = colour && width > 12 && this.browser.names.tag(cluster);
     if (!text || width < 7 * text.length + 6) return;
     const [red, green, blue] = colour.match(/\w\w/g).map((hex) => parseInt(hex, 16));
     context.fillStyle = 0.3 * red + 0.6 * green + 0.1 * blue > 140 ? "#1b1f24" : "#fff";

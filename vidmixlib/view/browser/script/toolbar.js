@@ -1,22 +1,9 @@
 // The breadcrumb, the level slider and the buttons.
 
 import { button, furnish, make, textButton } from "../../shared/dom.js";
+import { helpTable } from "./help.js";
 import { countText, lengthText } from "./text.js";
 import { exportVisits } from "./visits.js";
-
-const KEYS = [
-  ["← ↑ → ↓", "Move between panoramas, or along the timeline"],
-  ["Shift + arrows", "Move the spot on a panorama; step one frame"],
-  ["Space", "Play or pause the marked frames"],
-  [", and .", "Previous and next clip"],
-  ["Enter", "Open a scene into its parts"],
-  ["Backspace", "Go back up"],
-  ["[ and ]", "Fewer or more clusters"],
-  ["S", "Skim"],
-  ["F2", "Rename"],
-  ["+ − 0", "Zoom the timeline; so does Ctrl + wheel"],
-  ["Esc", "Stop, and clear the selection"],
-];
 
 export class Toolbar {
   constructor(browser) {
@@ -27,16 +14,16 @@ export class Toolbar {
     this.tally = make("output");
     this.crumbs = make("nav", "vm-crumbs", { "aria-label": "Breadcrumb" });
     this.facts = make("span", "vm-facts", {}, `${lengthText(film.seconds)} · ${countText(film.rows, "frame")}`);
-    const rows = KEYS.flatMap(([keys, effect]) => [make("dt", "", {}, keys), make("dd", "", {}, effect)]);
-    this.help = make("dl", "vm-help", { hidden: "" }, ...rows);
+    this.help = helpTable();
     this.element = make("header", "vm-toolbar", {},
       make("div", "vm-heading", {}, this.crumbs, this.facts),
       make("label", "vm-level", { title: "Fewer or more clusters ([ and ])" }, "Level", this.slider, this.tally),
       make("div", "vm-actions", {},
         button("skim", "Skim a few seconds of every scene (S)", () => browser.skim(), "Skim"),
-        button("save", "Export the scenes and their names as CSV", () => exportVisits(film, browser.level)),
+        button("save", "Export the scenes and their names as CSV", () => exportVisits(browser)),
+        browser.notices.recall,
         ...(browser.host.tools ?? []),
-        button("help", "Keys (?)", () => this.toggleHelp()),
+        button("help", "Help (?)", () => this.toggleHelp()),
       ),
       this.help,
     );
@@ -47,7 +34,7 @@ export class Toolbar {
   }
 
   update() {
-    const { film, level, path, shown } = this.browser;
+    const { film, names, level, path, shown } = this.browser;
     const noun = level > film.defaultLevel ? "group" : level < film.defaultLevel ? "part" : "scene";
     this.slider.value = film.levels - 1 - level;
     this.tally.value = this.slider.ariaValueText = countText(shown.length, noun);
@@ -55,6 +42,6 @@ export class Toolbar {
     const crumb = (name, depth) => depth === path.length
       ? make("span", "", { title: name, "aria-current": "location" }, name)
       : furnish(textButton(name, () => this.browser.climb(depth), ""), { title: name });
-    this.crumbs.replaceChildren(...[film.title, ...path.map((cluster) => film.name(cluster))].map(crumb));
+    this.crumbs.replaceChildren(...[film.title, ...path.map((cluster) => names.of(cluster))].map(crumb));
   }
 }

@@ -1,6 +1,7 @@
 // The browser in a notebook, as an anywidget.
 
 import { make } from "../../shared/dom.js";
+import { Kernel } from "../../shared/kernel.js";
 import { Browser } from "./browser.js";
 import { KernelFootage } from "./kernel-footage.js";
 
@@ -15,11 +16,14 @@ function render({ model, el }) {
     model.save_changes();
   };
   const buffers = Object.fromEntries(Object.entries(received).map(bytes));
+  const life = new AbortController();
+  const kernel = new Kernel(model, el, life.signal);
   const browser = new Browser(el.appendChild(make("div")), header, buffers, {
-    footage: (owner) => new KernelFootage(owner, model),
+    footage: (owner) => new KernelFootage(owner, kernel),
+    rename: (key, name) => kernel.ask({ key, name }),
     onSelect: publish,
-    onRename: (names) => publish({ _names: names }),
   });
+  kernel.onGone((reason) => browser.freeze(reason));
   // Another view of this widget sets the three one by one: read them once it has finished.
   const adopt = () => browser.adopt(model.get("level"), model.get("scene"), model.get("frames"));
   const adoptSoon = () => publishing || queueMicrotask(adopt);
@@ -27,16 +31,16 @@ function render({ model, el }) {
     "change:level": adoptSoon,
     "change:scene": adoptSoon,
     "change:frames": adoptSoon,
-    "change:_names": () => browser.setNames(model.get("_names")),
+    "change:_names": () => browser.showNames(model.get("_names")),
     "change:height": () => (browser.root.style.height = `${model.get("height")}px`),
   };
   for (const [event, listener] of Object.entries(listeners)) {
-    model.on(event, listener);
+    kernel.listen(event, listener);
     listener();
   }
   return () => {
-    for (const [event, listener] of Object.entries(listeners)) model.off(event, listener);
     browser.close();
+    life.abort();
   };
 }
 
