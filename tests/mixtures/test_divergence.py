@@ -6,7 +6,7 @@ from pytest import approx
 from scipy.special import logsumexp
 
 from vidmixlib import InputError, Mixture, kl_bounds, kl_divergence, reduce_mixture
-from vidmixlib.mixtures import experiments, kl_monte_carlo
+from vidmixlib.mixtures import divergence, experiments, kl_monte_carlo
 from vidmixlib.mixtures.divergence import METHODS
 
 CLOSED_FORMS = [method for method in METHODS if method != "monte_carlo"]
@@ -20,7 +20,7 @@ def everything(p, q):
 def test_single_gaussians_give_the_closed_form(draw, gaussian_kls, dimension):
     p, q = draw(0, 1, dimension), draw(1, 1, dimension)
     exact = gaussian_kls(p, q).item()
-    assert [kl_divergence(p, q, method) for method in CLOSED_FORMS] == approx([exact] * 4, rel=1e-11)
+    assert [kl_divergence(p, q, method) for method in CLOSED_FORMS] == approx([exact] * 5, rel=1e-11)
     lower, upper = kl_bounds(p, q)
     assert lower <= exact <= upper and upper - lower < 1e-9
     value, standard_error = kl_monte_carlo(p, q)
@@ -31,7 +31,7 @@ def test_closed_forms_match_their_definitions(draw, gaussian_kls):
     p, q = draw(0, 5, 3), draw(1, 4, 3)
     across, within = gaussian_kls(p, q), gaussian_kls(p, p)
     variational = -p.weights @ logsumexp(-across, b=q.weights, axis=1)
-    assert kl_divergence(p, q) == approx(variational)
+    assert kl_divergence(p, q, "variational") == approx(variational)
     entropy_term = p.weights @ logsumexp(-within, b=p.weights, axis=1)
     assert kl_divergence(p, q, "hershey_olsen") == approx(variational + entropy_term)
     matched = (across + np.log(p.weights[:, None] / q.weights)).min(axis=1)
@@ -65,7 +65,7 @@ def test_bounds_hold_against_integration(draw, integrate, dimension):
             q = Mixture(p.weights + 0.02, p.means + 0.1 * rng.normal(size=p.means.shape), 1.1 * p.covariances)
         lower, upper = kl_bounds(p, q)
         assert 0 <= lower <= integrate(p, q) + 1e-6
-        assert integrate(p, q) - 1e-6 <= upper <= kl_divergence(p, q) + 1e-9
+        assert integrate(p, q) - 1e-6 <= upper <= kl_divergence(p, q, "variational") + 1e-9
 
 
 def test_bounds_hold_in_many_dimensions():
@@ -153,8 +153,47 @@ def test_300_components_in_10000_dimensions():
         values = [kl_divergence(p, q, method, n_samples=300) for method in METHODS if method != "unscented"]
         # These two work through p a component at a time, so a few show the peak.
         values += [kl_divergence(p.subset([0, 1]), q, "unscented"), *kl_bounds(p.subset([0, 1]), q)]
-        values.append(kl_divergence(p, reduce_mixture(p, 10)))
+        values.append(kl_divergence(p, reduce_mixture(p, 10), "variational"))
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
     assert np.isfinite(values).all() and peak < 600e6
+
+
+@pytest.mark.parametrize("dimension", [1, 3, 100])
+def test_the_default_is_zero_for_a_mixture_against_itself(dimension):
+    means = 100 * np.arange(10)[:, None] * np.ones(dimension)
+    p = Mixture(np.ones(10), means, np.ones_like(means))
+    assert kl_divergence(p, p) == 0 and kl_divergence(p, p, "variational") == approx(np.log(10))
+    assert 0 <= kl_divergence(p, p.subset(np.arange(10)[::-1])) < 1e-12
+
+
+@pytest.mark.parametrize("dimension", [1, 2])
+def test_the_default_is_close_to_the_integral(draw, integrate, dimension):
+    for seed in range(10):
+        p, q = draw(seed, 4, dimension, seed % 3), draw(seed + 99, 3, dimension, seed % 3)
+        assert kl_divergence(p, q) == approx(integrate(p, q), rel=0.01, abs=0.005)
+
+
+def test_blocks_change_nothing(draw, monkeypatch):
+    p = draw(0, 7, 2)
+    others = (
+        draw(1, 5, 2),
+        Mixture(p.weights + 0.02, p.means + 0.1, 1.1 * p.covariances),
+        p.subset([6, *range(6)]),
+    )
+    whole = [value for q in others for value in everything(p, q)]
+    monkeypatch.setattr(divergence, "BATCH_FLOATS", 15)
+    assert [value for q in others for value in everything(p, q)] == approx(whole)
+
+
+def test_many_components_need_no_table_of_all_pairs():
+    rng = np.random.default_rng(0)
+    p, q = (Mixture(np.ones(5000), rng.normal(size=5000), np.ones(5000)) for _ in range(2))
+    tracemalloc.start()
+    try:
+        values = [kl_divergence(p, q, method, n_samples=500) for method in ("auto", "variational")]
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert values[0] < 0.05 < values[1] and peak < 5000**2 * 8 / 2

@@ -7,7 +7,7 @@ from pytest import approx
 from sklearn.mixture import GaussianMixture
 
 from vidmixlib import InputError, Mixture, kl_bounds, kl_divergence, reduce_mixture
-from vidmixlib.mixtures import fit_reduction, pieces
+from vidmixlib.mixtures import fit_reduction, fragments
 from vidmixlib.mixtures.experiments import random_mixture
 from vidmixlib.mixtures.reduction import METHODS
 
@@ -59,7 +59,7 @@ def test_each_em_iteration_is_equations_8_and_9(draw, gaussian_kls):
         assert_allclose(assignments, shares, atol=1e-12)
         assert_same(q, [merged(p, p.weights * column) for column in shares.T])
         assert bounds[-2] == approx(p.weights @ np.log(joint.sum(axis=1)))
-        assert -entropies @ p.weights - bounds[-1] == approx(kl_divergence(p, q))
+        assert -entropies @ p.weights - bounds[-1] == approx(kl_divergence(p, q, "variational"))
 
 
 @pytest.mark.parametrize("method", ["em", "sigma_points"])
@@ -88,7 +88,7 @@ def test_runnalls_matches_a_search_of_all_pairs(draw, seed):
 
 def test_pieces_have_their_components_moments(draw):
     p = draw(0, 6, 3)
-    split = pieces.for_fitting(p.weights, p.gaussians, n_targets=2)
+    split = fragments.for_fitting(p.weights, p.gaussians, n_targets=2)
     owners = np.repeat(np.arange(6), split.counts)
     fine = Mixture(split.weights, split.means, split.covariances[owners])
     assert_same(p, [merged(fine, fine.weights * (owners == component)) for component in range(6)])

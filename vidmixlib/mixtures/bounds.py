@@ -1,19 +1,21 @@
 """A guaranteed interval for KL(p ‖ q) = -H(p) - E_p log q, from the best of several bounds on each term."""
 
-from functools import cache
+from collections.abc import Callable
+from functools import cache, lru_cache
 from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
 from vidmixlib.mixtures.arrays import CACHE_FLOATS, LOG_2PI, blocks, log_sum_exp, sum_logs
-from vidmixlib.mixtures.divergence import matches
+from vidmixlib.mixtures.divergence import matches, source_blocks
 from vidmixlib.mixtures.gaussians import Gaussians
 from vidmixlib.mixtures.mixture import Mixture, comparable, pool
 
 _POWERS = 0.5 ** np.arange(0, 12, 0.5)
 _SLABS = {1: 32, 2: 12, 3: 6}  # slabs along each direction, by the number of directions cut
 _COUPLING_ROUNDS = 30
+_VAST = np.finfo(float).max / 1000  # nats; the rounds would overflow
 _ROUNDING = 1e-13  # of the terms' size: the interval is widened by this much
 
 
@@ -25,17 +27,26 @@ class Bounds(NamedTuple):
 def kl_bounds(p: Mixture, q: Mixture) -> Bounds:
     """(lower, upper) with 0 ≤ lower ≤ KL(p ‖ q) ≤ upper, in nats. They meet for two single Gaussians."""
     p, q = comparable(p, q)
-    table = matches(p, q)
     least_entropy, most_entropy = _entropy_bounds(p)
-    least_fit = p.weights @ _sliced(p, q, table)
-    most_fit = p.weights @ np.minimum(
-        _jensen(q, *_pair_sums(q.gaussians, p.gaussians)), _chernoff(p, q, table)
-    )
+    least_fit, most_fit = _averaged(_fit_terms, p, q)
     lower = -most_entropy - most_fit
-    upper = min(-least_entropy - least_fit, _coupling(p, q, table))
+    upper = min(-least_entropy - least_fit, _coupling(p, q))
     margin = _ROUNDING * (abs(least_entropy) + p.dimension)
     lower, upper = lower * (1 - _ROUNDING) - margin, max(upper, 0) * (1 + _ROUNDING) + margin
     return Bounds(float(np.clip(lower, 0, upper)), float(upper))
+
+
+def _averaged(terms: Callable[[Gaussians, Mixture], list[np.ndarray]], p: Mixture, q: Mixture) -> np.ndarray:
+    """The mean over p's components of each of `terms`, worked out in blocks."""
+    return np.sum(
+        [np.array(terms(sources, q)) @ p.weights[block] for block, sources in source_blocks(p, q)], 0
+    )
+
+
+def _fit_terms(sources: Gaussians, q: Mixture) -> list[np.ndarray]:
+    """(C,) lower and upper bounds on E_c log q."""
+    table, jensen = matches(sources, q), _jensen(q, *_pair_sums(q.gaussians, sources))
+    return [_sliced(sources, q, table), np.minimum(jensen, _chernoff(sources, q, table))]
 
 
 def _pair_sums(rows: Gaussians, columns: Gaussians) -> tuple[np.ndarray, np.ndarray]:
@@ -55,20 +66,22 @@ def _jensen(q: Mixture, distances: np.ndarray, log_dets: np.ndarray) -> np.ndarr
 
 
 def _entropy_bounds(p: Mixture) -> tuple[float, float]:
-    parts = p.gaussians
-    distances, log_dets = _pair_sums(parts, parts)
-    # Kolchinsky and Tracey: H(p) ≥ Σ π_c (H(N_c) - log Σ π_k ∫ √(N_c N_k)).
-    unlikeness = log_dets - p.dimension * np.log(2) - 0.5 * (parts.log_dets + parts.log_dets[:, None])
-    log_overlaps = -0.25 * distances - 0.5 * unlikeness
-    bhattacharyya = p.weights @ (parts.entropies() - log_sum_exp(p.log_weights[:, None] + log_overlaps))
-    jensen = -p.weights @ _jensen(p, distances, log_dets)
-    # From above: Eq. 7 with p in both roles, and the Gaussian, which has most entropy for its covariance.
-    variational = -p.weights @ _sliced(p, p, matches(p, p))
-    gaussian = pool(p.weights[None], parts).entropies()[0]
+    bhattacharyya, jensen, variational = _averaged(_entropy_terms, p, p)
+    gaussian = pool(p.weights[None], p.gaussians).entropies()[0]  # it has most entropy for its covariance
     return max(bhattacharyya, jensen), min(variational, gaussian)
 
 
-def _sliced(p: Mixture, q: Mixture, table: np.ndarray) -> np.ndarray:
+def _entropy_terms(parts: Gaussians, p: Mixture) -> list[np.ndarray]:
+    """(C,) the terms of two lower bounds on H(p), and of an upper one: Eq. 7 with p in both roles."""
+    distances, log_dets = _pair_sums(p.gaussians, parts)
+    # Kolchinsky and Tracey: H(p) ≥ Σ π_c (H(N_c) - log Σ π_k ∫ √(N_c N_k)).
+    unlikeness = log_dets - p.dimension * np.log(2) - 0.5 * (parts.log_dets + p.gaussians.log_dets[:, None])
+    log_overlaps = -0.25 * distances - 0.5 * unlikeness
+    bhattacharyya = parts.entropies() - log_sum_exp(p.log_weights[:, None] + log_overlaps)
+    return [bhattacharyya, -_jensen(p, distances, log_dets), -_sliced(parts, p, matches(parts, p))]
+
+
+def _sliced(sources: Gaussians, q: Mixture, table: np.ndarray) -> np.ndarray:
     """(C,) lower bounds on E_c log q: Eq. 7, with an assignment for each cell of a component.
 
     Eq. 7 loses where a component straddles the border between two terms of q. It needs only a mean and a
@@ -77,10 +90,10 @@ def _sliced(p: Mixture, q: Mixture, table: np.ndarray) -> np.ndarray:
     bounds = log_sum_exp(table)
     if q.n_components == 1:
         return bounds
-    n_near = max(CACHE_FLOATS // p.dimension, 16)  # in very many dimensions the rest keep one assignment
+    n_near = max(CACHE_FLOATS // q.dimension, 16)  # in very many dimensions the rest keep one assignment
     for source in np.flatnonzero(np.isfinite(table).all(axis=0)).tolist():
         near, far = np.split(np.argsort(-table[:, source], kind="stable"), [n_near])
-        in_cells = table[near, source, None] + _cell_changes(p.gaussians, source, q.gaussians[near])
+        in_cells = table[near, source, None] + _cell_changes(sources, source, q.gaussians[near])
         bounds[source] = np.logaddexp.reduce([log_sum_exp(in_cells).mean(), *table[far, source]])
     return bounds
 
@@ -107,17 +120,17 @@ def _cells(n_directions: int) -> tuple[np.ndarray, np.ndarray]:
     return first[grid], excess.reshape(len(grid), -1)
 
 
-def _chernoff(p: Mixture, q: Mixture, table: np.ndarray) -> np.ndarray:
+def _chernoff(sources: Gaussians, q: Mixture, table: np.ndarray) -> np.ndarray:
     """(C,) upper bounds on E_c log q that are tight where one component of q dominates.
 
     With r_s the ratio of q's term s to its best term, log q = log best + log Σ r_s. For 0 < a ≤ 1,
     Σ r_s ≤ (Σ r_s^a)^(1/a), so by Jensen's inequality E log Σ r_s ≤ (1/a) log Σ E r_s^a.
     """
-    at_means = q.log_weights[:, None] + q.gaussians.log_densities(p.means)
+    at_means = q.log_weights[:, None] + q.gaussians.log_densities(sources.means)
     bounds = table.max(axis=0)
     for source, best in enumerate(table.argmax(axis=0)):
         if np.isfinite(bounds[source]):
-            slopes, curvatures = q.gaussians.ratios(p.gaussians, source, best)
+            slopes, curvatures = q.gaussians.ratios(sources, source, best)
             bounds[source] += _least_slack(at_means[:, source] - at_means[best, source], slopes, curvatures)
     return bounds
 
@@ -139,21 +152,37 @@ def _least_slack(levels: np.ndarray, slopes: np.ndarray, curvatures: np.ndarray)
         return np.fmin.reduce(log_sum_exp(log_moments.T) / powers[:, 0], initial=np.inf)
 
 
-def _coupling(p: Mixture, q: Mixture, table: np.ndarray) -> float:
+def _coupling(p: Mixture, q: Mixture) -> float:
     """Hershey and Olsen's upper bound, which stays tight for similar mixtures whose components overlap.
 
     Share out p's weights as φ (S, C) and q's as ψ. Then KL(p ‖ q) ≤ Σ φ (log(φ / ψ) + KL(N_c ‖ N_s)),
-    and the best φ for a given ψ, like the best ψ for a given φ, has a closed form.
+    and the best φ for a given ψ, like the best ψ for a given φ, has a closed form. After k rounds, log φ is
+    a term for each row, plus one for each column, less (k + 1) KL: so no whole table need be kept.
     """
-    divergences = np.clip(q.log_weights[:, None] - table - p.gaussians.entropies(), 0, np.finfo(float).max)
-    if divergences.max() == np.finfo(float).max:
-        return np.inf
-    log_phi = p.log_weights - divergences
-    for _ in range(_COUPLING_ROUNDS):
-        log_psi = log_phi - log_sum_exp(log_phi.T)[:, None] + q.log_weights[:, None]
-        terms = p.log_weights - log_sum_exp(log_psi - divergences)
-        log_phi = log_psi - divergences + terms
+    parts = list(source_blocks(p, q))
+
+    @lru_cache(maxsize=1)
+    def divergences(part: int) -> np.ndarray:
+        sources = parts[part][1]
+        return np.maximum(-q.gaussians.expected_log_densities(sources) - sources.entropies(), 0)
+
+    rows, columns = np.zeros((q.n_components, 1)), p.log_weights.copy()
+    terms, paired = np.zeros((2, p.n_components))
+    for rounds in range(_COUPLING_ROUNDS + 1):
+        log_totals = []
+        for part, (block, _) in enumerate(parts):
+            if not (table := divergences(part)).max() < _VAST:
+                return np.inf
+            log_phi = rows + columns[block] - (rounds + 1) * table
+            if rounds:  # the rows were last scaled for ψ, and the columns now are for φ
+                terms[block] = p.log_weights[block] - log_sum_exp(log_phi)
+                columns[block] += terms[block]
+                log_phi += terms[block]
+            elif p.n_components == q.n_components:
+                paired[block] = table.diagonal(-block.start)
+            log_totals.append(log_sum_exp(log_phi.T))
+        rows += (q.log_weights - log_sum_exp(np.array(log_totals)))[:, None]
     bound = p.weights @ terms
     if p.n_components == q.n_components:  # pairing in order, which the rounds approach only slowly
-        bound = min(bound, p.weights @ (p.log_weights - q.log_weights + divergences.diagonal()))
+        bound = min(bound, p.weights @ (p.log_weights - q.log_weights + paired))
     return bound

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vidmixlib.errors import InputError
+from vidmixlib.mixtures.arrays import log_sum_exp
 
 
 class ParameterTracks(NamedTuple):
@@ -68,12 +69,12 @@ class RecursiveMixture:
 
     def log_density(self, points: ArrayLike) -> np.ndarray:
         """(..., N) log density of points (..., N, d)."""
-        return _log_sum_exp(self.log_joint(points))
+        return log_sum_exp(np.moveaxis(self.log_joint(points), -1, 0))
 
     def responsibilities(self, points: ArrayLike) -> np.ndarray:
         """(..., N, K) posterior probability that each point came from each component."""
         log_joint = self.log_joint(points)
-        return np.exp(log_joint - _log_sum_exp(log_joint)[..., None])
+        return np.exp(log_joint - log_sum_exp(np.moveaxis(log_joint, -1, 0))[..., None])
 
     def update(
         self,
@@ -166,9 +167,3 @@ class RecursiveMixture:
         if not np.isfinite(points).all():
             raise InputError("the points hold NaN or infinite values")
         return np.ascontiguousarray(points.mT)[..., None, :, :] - means[..., None]
-
-
-def _log_sum_exp(values: np.ndarray) -> np.ndarray:
-    """Over the last axis. SciPy's takes several times as long, which shows at video rate."""
-    peak = values.max(-1)
-    return peak + np.log(np.exp(values - peak[..., None]).sum(-1))

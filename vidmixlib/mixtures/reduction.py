@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vidmixlib.errors import InputError
-from vidmixlib.mixtures import checks, greedy, pieces
+from vidmixlib.mixtures import checks, fragments, greedy
 from vidmixlib.mixtures.arrays import softmax
 from vidmixlib.mixtures.divergence import matches
 from vidmixlib.mixtures.gaussians import Gaussians
@@ -25,7 +25,7 @@ class Reduction(NamedTuple):
         mixture: the result.
         assignments: (C, S) q_c(s), the share of each old component in each new one. Rows sum to one.
         bounds: Eq. 7, a lower bound on E log q, at the start and after each iteration. It never falls.
-            With sigma points the expectation is over the pieces that stand in for p.
+            With sigma points the expectation is over the fragments that stand in for p.
     """
 
     mixture: Mixture
@@ -52,7 +52,7 @@ def reduce_mixture(p: Mixture, n_components: int, method: str = "sigma_points") 
     Args:
         method: one of
 
-            - "sigma_points": the EM on narrow pieces of each component. The most accurate.
+            - "sigma_points": the EM on narrow fragments of each component. The most accurate.
             - "em": the EM on whole components, as published. Components collapse where they overlap.
             - "runnalls": greedy merging of pairs.
     """
@@ -71,7 +71,7 @@ def fit_reduction(
 
     The EM stops after an iteration that gains no more than `tolerance` nats. The default grows with
     the cost of an iteration, up to 0.02. With sigma points it also stops when it no longer gains on a
-    second set of pieces.
+    second set of fragments.
     """
     require_mixture(p, "p")
     n_components = checks.whole_number(n_components, "n_components", 1)
@@ -88,11 +88,13 @@ def fit_reduction(
     grouping = greedy.runnalls if method == "runnalls" else greedy.start
     masses = greedy.one_hot(grouping(live.weights, live.gaussians, n_components)) * live.weights
     fit = _Fit(masses, pool(masses, live.gaussians))
-    if method == "sigma_points" and p.dimension <= pieces.MOST_DIMENSIONS:
-        sources = pieces.for_fitting(live.weights, live.gaussians, n_components)
-        steps = _checked(_iterate(sources, fit, tolerance), pieces.for_checking(live.weights, live.gaussians))
+    if method == "sigma_points" and p.dimension <= fragments.MOST_DIMENSIONS:
+        sources = fragments.for_fitting(live.weights, live.gaussians, n_components)
+        steps = _checked(
+            _iterate(sources, fit, tolerance), fragments.for_checking(live.weights, live.gaussians)
+        )
     else:
-        steps = _iterate(pieces.whole(live.weights, live.gaussians), fit, tolerance)
+        steps = _iterate(fragments.whole(live.weights, live.gaussians), fit, tolerance)
     bounds = []
     for step in islice(steps, 1 if method == "runnalls" else 1 + max_iterations):
         fit = step.fit
@@ -101,7 +103,7 @@ def fit_reduction(
     return Reduction(q, _assignments(p, q, fit.masses), np.array(bounds))
 
 
-def _expect(sources: pieces.Pieces, fit: _Fit) -> tuple[np.ndarray, float]:
+def _expect(sources: fragments.Fragments, fit: _Fit) -> tuple[np.ndarray, float]:
     """Eq. 8 as masses (S, N), and the value of Eq. 7 that they give."""
     table = sources.expected_log_densities(fit.targets)
     table += np.log(fit.masses.sum(axis=1, keepdims=True))
@@ -110,7 +112,7 @@ def _expect(sources: pieces.Pieces, fit: _Fit) -> tuple[np.ndarray, float]:
     return masses, float(np.sum(sources.weights * log_evidence))
 
 
-def _maximise(sources: pieces.Pieces, masses: np.ndarray, kind: type[Gaussians]) -> _Fit:
+def _maximise(sources: fragments.Fragments, masses: np.ndarray, kind: type[Gaussians]) -> _Fit:
     """Eq. 9."""
     by_component = sources.by_component(masses)
     totals = by_component.sum(axis=1, keepdims=True)
@@ -118,7 +120,7 @@ def _maximise(sources: pieces.Pieces, masses: np.ndarray, kind: type[Gaussians])
     return _Fit(by_component, kind.pooled(masses / totals, sources.means, within))
 
 
-def _iterate(sources: pieces.Pieces, fit: _Fit, tolerance: float | None) -> Iterator[_Step]:
+def _iterate(sources: fragments.Fragments, fit: _Fit, tolerance: float | None) -> Iterator[_Step]:
     """The start, then each EM iteration until the gain is within tolerance."""
     if tolerance is None:
         tolerance = min(_GAIN_PER_FLOAT * sources.means.size * fit.targets.count, _MOST_GAIN)
@@ -133,8 +135,8 @@ def _iterate(sources: pieces.Pieces, fit: _Fit, tolerance: float | None) -> Iter
             yield _Step(fit, bound)
 
 
-def _checked(steps: Iterator[_Step], held_out: pieces.Pieces) -> Iterator[_Step]:
-    """The steps, for as long as they also gain on pieces that they were not fitted to."""
+def _checked(steps: Iterator[_Step], held_out: fragments.Fragments) -> Iterator[_Step]:
+    """The steps, for as long as they also gain on fragments that they were not fitted to."""
     best = -np.inf
     for step in steps:
         score = _expect(held_out, step.fit)[1]
@@ -148,7 +150,7 @@ def _without_merging(p: Mixture, n_components: int) -> Reduction:
     """Drop components of zero weight, if any must go."""
     kept = np.sort(np.argsort(-p.weights, kind="stable")[:n_components])
     q = p if len(kept) == p.n_components else p.subset(kept)
-    assignments, log_evidence = softmax(matches(p, q))
+    assignments, log_evidence = softmax(matches(p.gaussians, q))
     assignments[:, kept] = np.eye(len(kept))
     return Reduction(q, assignments.T, np.array([p.weights @ log_evidence]))
 
@@ -156,7 +158,7 @@ def _without_merging(p: Mixture, n_components: int) -> Reduction:
 def _assignments(p: Mixture, q: Mixture, masses: np.ndarray) -> np.ndarray:
     """(C, S) shares. Components of zero weight took no part in the fit, and get those of Eq. 8."""
     live = p.weights > 0
-    shares = np.empty((q.n_components, p.n_components)) if live.all() else softmax(matches(p, q))[0]
+    shares = np.empty((q.n_components, p.n_components)) if live.all() else softmax(matches(p.gaussians, q))[0]
     totals = masses.sum(axis=0)
     shares[:, live] = np.divide(masses, totals, out=np.full_like(masses, 1 / len(masses)), where=totals > 0)
     return shares.T
