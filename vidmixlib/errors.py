@@ -12,9 +12,8 @@ def missing_extra(needs: str, extra: str) -> InputError:
     """Names the extra's own requirements, which install the same way wherever vidmixlib came from."""
     from importlib.metadata import requires
 
-    wanted = [
-        line.partition(";")[0] for line in requires("vidmixlib") or [] if line.endswith(f"== '{extra}'")
-    ]
+    lines = [line.partition(";") for line in requires("vidmixlib") or []]
+    wanted = [name.strip() for name, _, marker in lines if marker.strip() == f"extra == '{extra}'"]
     # Double quotes, which Windows' shells know too.
     words = [sys.executable, "-m", "pip", "install", *wanted]
     command = " ".join(f'"{word}"' if re.search(r"[\s<>\[]", word) else word for word in words)
