@@ -45,7 +45,5 @@ def test_the_pins_and_the_conda_environment_cover_the_dependencies():
     assert "://" not in pins
     conda = (ROOT / "environment.yml").read_text().replace("matplotlib-base", "matplotlib")
     for requirement in project["dependencies"] + extras["notebooks"]:
-        assert (
-            requirement.startswith(("av>", "numba<", "opencv", "pillow-heif", "pyfftw"))
-            or f"- {requirement}\n" in conda
-        )
+        from_wheels = requirement.startswith(("av>", "opencv", "pillow-heif", "pyfftw")) or ";" in requirement
+        assert from_wheels or f"- {requirement}\n" in conda
