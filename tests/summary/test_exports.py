@@ -77,6 +77,7 @@ def test_nothing_drifts_over_two_hours_at_film_rate(tmp_path):
         assert spans(read_back(summary, tmp_path / name, **options)) == [(0, 172_799), (172_799, 172_801)]
 
 
+@pytest.mark.skipif(otio.__version__ < "0.18", reason="it disagrees with later releases above 30 a second")
 @pytest.mark.parametrize("rate", timecodes.SMPTE_RATES)
 def test_time_codes_agree_with_opentimelineio(rate):
     for frame in [*range(1795, 1805), *range(17_978, 17_986), *range(3595, 3605), *range(0, 2_000_000, 4999)]:

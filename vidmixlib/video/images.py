@@ -13,8 +13,8 @@ from vidmixlib.errors import InputError
 from vidmixlib.video.base import MAX_PIXELS, Size, check_size
 
 TIFF_SUFFIXES, HEIF_SUFFIXES = {".tif", ".tiff"}, {".heic", ".heif", ".hif"}
-_PILLOW_SUFFIXES = {".avif", ".gif", *HEIF_SUFFIXES}
-_OPENCV_SUFFIXES = {".bmp", ".jp2", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".pnm", ".ppm", ".webp"}
+_PILLOW_SUFFIXES = {".avif", ".gif", ".webp", *HEIF_SUFFIXES}  # some OpenCVs lack these, or their EXIF tags
+_OPENCV_SUFFIXES = {".bmp", ".jp2", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".pnm", ".ppm"}
 IMAGE_SUFFIXES = TIFF_SUFFIXES | _PILLOW_SUFFIXES | _OPENCV_SUFFIXES
 _AS_STORED = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR  # unlike IMREAD_UNCHANGED, this honours EXIF
 _MOST_BYTES = 2**31 - 1  # in a buffer that OpenCV decodes
