@@ -1,6 +1,8 @@
 """The flags that choose what to read of a video, shared by the subcommands."""
 
 import argparse
+import glob
+import os
 import re
 from typing import Any
 
@@ -26,6 +28,15 @@ def add_video_options(parser: argparse.ArgumentParser) -> None:
 def video_options(options: argparse.Namespace) -> dict[str, Any]:
     """The parsed flags as keyword arguments for `open_video`."""
     return {name: getattr(options, name) for name in ("fps", "start", "end", "crop")}
+
+
+def expanded(text: str) -> list[str]:
+    """The matches of a pattern with * or ?, which Windows' shells pass on as typed; or else the text."""
+    from vidmixlib.storage import user_path
+
+    if os.path.lexists(path := user_path(text)):
+        return [text]
+    return sorted(glob.glob(str(path).replace("[", "[[]"))) or [text]  # noqa: PTH207
 
 
 def seconds(text: str) -> float:

@@ -1,14 +1,12 @@
 """`vidmix summarize`: video in, scenes out."""
 
 import argparse
-import glob
-import os
 import sys
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from vidmixlib.cli.options import add_video_options, seconds, video_options
+from vidmixlib.cli.options import add_video_options, expanded, seconds, video_options
 from vidmixlib.errors import InputError, missing_extra
 
 if TYPE_CHECKING:
@@ -73,7 +71,7 @@ def run(options: argparse.Namespace) -> int:
         require_opentimelineio()  # before the long work, not after it
     timelines = [f"timeline.{kind}" for kind in ("otio", "edl") if getattr(options, kind)]
     names = [*_FILES, *timelines, *(pattern for flag, pattern in _FOLDERS.items() if getattr(options, flag))]
-    videos, out = [video for text in options.videos for video in _expanded(text)], user_path(options.out)
+    videos, out = [video for text in options.videos for video in expanded(text)], user_path(options.out)
     with (
         _client(options.scheduler) as client,
         output_folder(out, "summarize", names, inputs=videos) as scratch,
@@ -97,15 +95,6 @@ def run(options: argparse.Namespace) -> int:
     if (out / "shots-excel.csv").exists():
         print("In Excel, open the tables that end in -excel.csv: it garbles the names in the others.")
     return 1 if summary.failures else 0
-
-
-def _expanded(text: str) -> list[str]:
-    """The matches of a pattern with * or ?, which Windows' shells pass on as typed; or else the text."""
-    from vidmixlib.storage import user_path
-
-    if os.path.lexists(path := user_path(text)):
-        return [text]
-    return sorted(glob.glob(str(path).replace("[", "[[]"))) or [text]  # noqa: PTH207
 
 
 def _write(summary: "Summary", scratch: Path, out: Path, convert: bool) -> None:

@@ -1,9 +1,11 @@
 """What `summarize` returns: every frame's scene and pose at each level, with panoramas and previews."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,6 +16,9 @@ from vidmixlib.storage import PathLike
 from vidmixlib.summary import exports, shots
 from vidmixlib.summary.records import POSE, TRANSITION, Preview, Recording, outlines
 from vidmixlib.wording import counted
+
+if TYPE_CHECKING:
+    from vidmixlib.summary.hits import Hits
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -129,6 +134,8 @@ class Summary:
     names: dict[tuple[int, int], str] = field(default_factory=dict)  # set through `Scene.rename`
     # records.TRANSITION; any other shot begins with a cut. None if unknown, as in version 1 of the file
     transitions: np.ndarray | None = field(default_factory=lambda: np.zeros(0, TRANSITION))
+    path: Path | None = None  # the file that it was loaded from, or last saved to
+    _unsaved_reels: dict[str, np.ndarray] = field(default_factory=dict, init=False)  # of `find`'s index
     _scenes: dict[int, list[Scene]] = field(default_factory=dict, init=False)
 
     @property
@@ -204,6 +211,20 @@ class Summary:
     def write_timeline(self, path: PathLike, level: int | None = None) -> None:
         """Write the shots for a video editor, as OpenTimelineIO (.otio) or as an EDL (.edl)."""
         exports.write_timeline(self, path, level)
+
+    def find(self, picture: PathLike | np.ndarray) -> "Hits":
+        """The moments that show a picture's place, best first; none if it is not there.
+
+        The first search reads the videos again, and keeps an index beside the summary's file, if it has one.
+        """
+        from vidmixlib.summary import hits, search_index
+        from vidmixlib.video import read_picture
+
+        rgb = read_picture(picture)  # before the long work, not after it
+        index = search_index.open_index(self)
+        for problem in index.problems:
+            warnings.warn(f"not searched: {problem}", stacklevel=2)
+        return hits.find(self, index, rgb)
 
     def save(self, path: PathLike) -> None:
         """Write one .npz file, which `vidmixlib.load` reads."""

@@ -37,6 +37,7 @@ def save(summary: Summary, path: PathLike) -> None:
     if summary.transitions is not None:
         arrays["transitions"] = summary.transitions
     save_arrays(path, _KIND, _VERSION, arrays, compress=False)  # most of it is JPEG
+    summary.path = user_path(path).absolute()
 
 
 def load(path: PathLike) -> Summary:
@@ -57,6 +58,7 @@ def load(path: PathLike) -> Summary:
             [str(line) for line in header["failures"]],
             {(int(view), int(count)): str(name) for view, count, name in header["names"]},
             arrays.get("transitions"),
+            user_path(path).absolute(),
         )
         sound = _is_sound(summary)
     except (ValueError, KeyError, TypeError, IndexError, OverflowError, RecursionError, OSError, SyntaxError):

@@ -1,0 +1,80 @@
+"""The corners of some minutes of video, as one record in an .npy file that is mapped rather than read."""
+
+import zlib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from vidmixlib.search.features import PLACE_UNIT, codes, describe, spectra
+from vidmixlib.search.key_frames import KeyFrame
+from vidmixlib.storage import atomic_path
+
+VERSION = 1  # part of each file's name. Raise it with any change to the key frames, the codes or the record
+_CORNERS = 1000  # in a key frame, at most
+
+Reel = np.ndarray  # of no dimensions, with the fields of `_layout`
+
+
+def _layout(frames: int, corners: int) -> np.dtype:
+    return np.dtype(
+        [
+            ("codes", "<u8", (corners, 2)),  # key frame after key frame
+            ("start", "<f8", (frames,)),  # seconds, as in KeyFrame
+            ("time", "<f8", (frames,)),
+            ("end", "<i8", (frames,)),  # where its corners end
+            ("places", "<i2", (corners, 3)),  # in PLACE_UNIT
+            ("checksum", "<u4"),  # CRC-32 of all the above
+        ]
+    )
+
+
+def make_reel(key_frames: Iterable[KeyFrame]) -> Reel:
+    """Describe each key frame in turn, and keep none of their pixels."""
+    described = ((start, time, *describe(image, _CORNERS)) for start, time, image in key_frames)
+    return reel_of([(start, time, places, codes(spectra(cells))) for start, time, places, cells in described])
+
+
+def reel_of(entries: Sequence[tuple[float, float, np.ndarray, np.ndarray]]) -> Reel:
+    """From each key frame's start, time, places and codes."""
+    counts = [len(entry[-1]) for entry in entries]
+    reel = np.zeros((), _layout(len(counts), sum(counts)))
+    if entries:
+        reel["start"], reel["time"], places, all_codes = zip(*entries, strict=True)
+        reel["codes"], reel["end"] = np.concatenate(all_codes), np.cumsum(counts)
+        reel["places"] = np.rint(np.concatenate(places) / PLACE_UNIT)
+    reel["checksum"] = _checksum(reel)
+    return reel
+
+
+def corners_of(reel: Reel, key_frame: int) -> tuple[np.ndarray, np.ndarray]:
+    """Its places (n, 3) and codes (n, 2)."""
+    own = slice(reel["end"][key_frame - 1] if key_frame else 0, reel["end"][key_frame])
+    return reel["places"][own] * np.float32(PLACE_UNIT), reel["codes"][own]
+
+
+def save_reel(reel: Reel, path: Path) -> None:
+    with atomic_path(path) as staged:
+        np.save(staged, reel, allow_pickle=False)
+
+
+def map_reel(path: Path) -> Reel:
+    """The file stays open for as long as the result is kept."""
+    return np.asarray(np.lib.format.open_memmap(path, "r"))
+
+
+def is_sound(path: Path) -> bool:
+    """Whether the file holds a whole reel, such as the compiled loops can trust. No code in it is run."""
+    try:
+        reel = map_reel(path)
+        frames, corners = len(reel["end"]), len(reel["codes"])
+    except Exception:  # NumPy's header parser alone raises half a dozen kinds
+        return False
+    if reel.shape or reel.dtype != _layout(frames, corners) or reel["checksum"] != _checksum(reel):
+        return False
+    counts = np.diff(reel["end"], prepend=0)
+    return bool(((counts >= 0) & (counts <= _CORNERS)).all() and counts.sum() == corners)
+
+
+def _checksum(reel: Reel) -> int:
+    return zlib.crc32(reel.reshape(1).view(np.uint8)[:-4].data)
