@@ -23,6 +23,8 @@ def test_a_notebook_is_stored_small_and_run_from_top_to_bottom(path):
     assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
     assert sum("parameters" in cell.metadata.get("tags", []) for cell in code) == 1
     assert runs.key_results(notebook)
+    stored = path.read_text("utf-8")
+    assert "vnd.jupyter.widget" not in stored and "<style id=" not in stored, "run `make notebooks`"
     assert prose.count("<details>") >= 2
     for link in re.findall(r"\]\(([^):#]+)[)#]", prose):
         assert (path.parent / link).exists()
