@@ -138,6 +138,15 @@ class Tab:
         box = self.find(selector).bounding_box()
         return round(box["x"] + across * box["width"]), round(box["y"] + down * box["height"])
 
+    def double_click(self, selector):
+        x, y = self.at(selector)
+        if self.page.context.browser.browser_type.name == "chromium":
+            self.page.mouse.dblclick(x, y)
+            return
+        self.page.mouse.click(x, y)  # Firefox's driver counts every click as a first
+        for kind in ("click", "dblclick"):
+            self.find(selector).dispatch_event(kind, {"detail": 2, "clientX": x, "clientY": y})
+
     def picture(self, index):
         selector = f'.vm-card[data-index="{index}"][data-painted] .vm-picture'
         self.find(selector).wait_for()
@@ -171,7 +180,7 @@ class Tab:
                 window.played = [];
                 browser.monitor.present = (row, reel) => {
                     played.push([row, Boolean(reel)]);
-                    present(row, reel);
+                    return present(row, reel);
                 };
             }"""
         )
@@ -190,8 +199,8 @@ class Tab:
         self.page.keyboard.press(" ")
         self.until("played.length && !browser.player.playing")
         rows, from_footage = np.transpose(self.page.evaluate("played"))
-        assert from_footage.all() and rows[0] + first == start and rows[-1] + first < stop
-        self.eventually(lambda: self.frame_on_screen(video, start, **crop) == rows[-1] + first)
+        assert from_footage.all() and rows[0] + first == start and rows[-1] + first == stop - 1
+        self.eventually(lambda: self.frame_on_screen(video, start, **crop) == stop - 1)
 
     def notices(self):
         return self.find(".vm-notice:visible span").all_text_contents()

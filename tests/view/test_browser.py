@@ -87,7 +87,7 @@ def test_opening_a_scene_the_breadcrumb_and_the_level_slider(ui, video, summary)
     scenes = summary.scenes()
     assert ui.names() == [scene.name for scene in scenes]
     assert ui.find(".vm-length").all_text_contents() == [f"{scene.duration:.1f} s" for scene in scenes]
-    ui.page.mouse.dblclick(*ui.at(ui.picture(PAN)))
+    ui.double_click(ui.picture(PAN))
     visit = scenes[PAN].children[1]
     assert ui.names() == [child.name for child in scenes[PAN].children]
     assert not ui.ask("browser.player.playing")

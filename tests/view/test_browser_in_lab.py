@@ -140,6 +140,7 @@ widget"""
     dead = notebook.page.get_by_text("model not found")  # still its text, but no longer what it shows
     dead.first.wait_for()
     assert dead.count() == 1
+    assert "model not found" not in notebook.page.inner_text("body")
     shown = cv2.imdecode(np.frombuffer(dead.screenshot(), np.uint8), cv2.IMREAD_COLOR)
     assert shown.shape[0] > 200 and shown[60:150].std() > 40
     notebook.errors = [

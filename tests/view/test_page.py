@@ -19,16 +19,17 @@ from vidmixlib.view.browser import payload
 PAN = 1  # the wide scene
 
 
+@pytest.mark.parametrize("engine", ["chromium"])  # Firefox's driver does not report the download
 def test_names_outlast_a_reload_and_are_exported_as_text(show, summary, markup):
     summary.scenes()[0].rename(f"</script>{markup}")
     tab = show(summary)
-    tab.find(".vm-name").nth(1).dblclick()
+    tab.double_click(".vm-name >> nth=1")
     tab.find(".vm-rename").fill('=1+1, "café"')
     tab.page.keyboard.press("Enter")
     tab.page.reload()
     tab.picture(0)
     assert tab.names()[:3] == [f"</script>{markup}", '=1+1, "café"', "Scene 2"]
-    tab.page.mouse.dblclick(*tab.at(tab.picture(PAN)))  # opening a scene changes nothing in the file
+    tab.double_click(tab.picture(PAN))  # opening a scene changes nothing in the file
     with tab.page.expect_download() as download:
         tab.find("[data-icon=save]").click()
     rows = list(csv.DictReader(io.StringIO(download.value.path().read_text("utf-8-sig"))))
@@ -56,14 +57,14 @@ def test_a_name_is_kept_however_its_box_goes_and_is_marked_if_it_cannot_be(show)
         [lambda: tab.ask(scroll), lambda: tab.ask("browser.setLevel(0)"), tab.page.reload]
     ):
         tab.ask("browser.revisit({level: 2, path: []})")
-        tab.find(".vm-name").nth(place).dblclick()
+        tab.double_click(f".vm-name >> nth={place}")
         tab.page.keyboard.type(f"kept {place}")
         leave()
         tab.until(f"JSON.stringify(localStorage).includes('kept {place}')")
     tab.picture(0)
     assert tab.names()[:3] == ["kept 0", "kept 1", "kept 2"] and not tab.find(".vm-unsaved").count()
     tab.page.evaluate("() => { Storage.prototype.setItem = () => { throw new Error('full'); }; }")
-    tab.find(".vm-name").first.dblclick()
+    tab.double_click(".vm-name >> nth=0")
     tab.page.keyboard.type("lost\n")
     tab.until_notice("has not been saved")
     assert tab.find(".vm-unsaved .vm-name").text_content() == "lost"
@@ -89,7 +90,7 @@ def test_renaming_and_clicking_where_no_frame_looked_play_nothing(page):
         page.page.evaluate("new Promise(resolve => setTimeout(resolve, 400))")
         return not page.ask("browser.player.queue.length")
 
-    page.find(".vm-name").nth(2).dblclick()
+    page.double_click(".vm-name >> nth=2")
     assert page.find(".vm-rename").is_visible() and is_still()
     for _ in range(2):
         page.page.keyboard.press("Escape")

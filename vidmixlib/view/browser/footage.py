@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+import av
+
 from vidmixlib.errors import InputError
 from vidmixlib.storage import atomic_path
 from vidmixlib.summary import Summary
@@ -29,7 +31,7 @@ def footage(
     `copy` is the address of a video of just these rows, already cropped, or None. `source` holds:
 
     urls, isFile: where to look for it, and whether a reader could pick it instead
-    fingerprint, duration, size, anamorphic: to know it by; the size is before any crop
+    fingerprint, duration, start, size, anamorphic: to know it by; times in seconds, the size before any crop
     format, codec, foreign: its kind, and whether browsers cannot be relied on to play that
     fault: why it cannot be played, if that is known already
     """
@@ -72,6 +74,7 @@ def _described(whole: Video, path: Path) -> dict[str, Any]:
     with open_stream(path) as (container, stream):
         kind, codec = container.format.name.split(",")[0], stream.codec_context.codec.canonical_name
         return known | {
+            "start": (container.start_time or 0) / av.time_base,
             "anamorphic": (stream.sample_aspect_ratio or 1) != 1,
             "format": f"{codec} in {path.suffix.lower() or kind}",
             "codec": codec,

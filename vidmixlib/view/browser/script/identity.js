@@ -25,9 +25,10 @@ export async function fingerprint(file) {
 
 /** All that can be checked without reading a file: its length and its frames' size. `end` is the last time needed. */
 export function resembles({ duration, origin, videoWidth, videoHeight }, source, end) {
+  // Browsers differ on whether a clock that starts late adds to the length.
   const isRight = (seconds) => Math.abs(seconds - source.duration) <= LENGTH_SLACK;
   const known = source.duration && Number.isFinite(duration);
-  if (known ? ![duration, duration - origin].some(isRight) : duration < end - LENGTH_SLACK) return false;
+  if (known ? ![duration, duration - (source.start ?? origin)].some(isRight) : duration < end - LENGTH_SLACK) return false;
   if (!source.size) return true;
   // To make pixels square, a browser stretches one side or the other.
   const [across, down] = [videoWidth / source.size[0], videoHeight / source.size[1]];

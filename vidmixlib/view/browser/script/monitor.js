@@ -40,9 +40,8 @@ export class Monitor {
   /** Called by the player: a frame of real footage if there is a `reel`, and else a preview. */
   present(row, reel) {
     const { pictures } = this.browser;
-    if (!this.size) return;
-    if (reel) pictures.footage(this.moving, this.size, reel.element, reel.crop);
-    else pictures.frame(this.moving, this.size, row);
+    if (!reel) return pictures.frame(this.moving, this.size, row);
+    return pictures.footage(this.moving, this.size, reel.element, reel.crop);
   }
 
   mark(pointedRow, restingRow) {

@@ -60,6 +60,11 @@ export class Player {
       this.place = place;
       coming = load(planned[index + 1]?.run);
       const reached = reel ? await this.roll(reel, run, signal) : run[0];
+      const isLast = reel && index === planned.length - 1 && reached === run[1];
+      // A busy browser skips frames, or runs past the end. The picture that stays must be the right one.
+      if (isLast && !signal.aborted && (await seek(this.film, reel, reached - 1, signal))) {
+        await this.present(reached - 1, reel);
+      }
       reel?.release();
       if (reached < run[1] && !signal.aborted) await this.flip([reached, run[1]], signal);
       if (signal.aborted) break;
@@ -85,8 +90,9 @@ export class Player {
 
   present(row, reel) {
     Object.assign(this, { row, waiting: false });
-    this.browser.monitor.present(row, reel);
+    const painting = this.browser.monitor.present(row, reel);
     this.browser.follow(row);
+    return painting;
   }
 
   /** Shows a run's frames from a reel, and no others. Returns the row it got to, if the reel failed. */
