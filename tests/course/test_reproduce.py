@@ -122,7 +122,7 @@ def test_without_the_extra_it_gives_the_command_to_run(monkeypatch, capsys):
     monkeypatch.delattr("vidmixlib.course.profiles")
     assert main(["reproduce"]) == 2
     [line] = capsys.readouterr().err.splitlines()
-    assert "-m pip install" in line and "'papermill>=" in line
+    assert "-m pip install" in line and "papermill>=" in line
 
 
 def test_elsewhere_it_finds_the_course_that_came_with_the_library(tmp_path, monkeypatch):

@@ -4,9 +4,11 @@ import csv
 import dataclasses
 import hashlib
 import io
+import itertools
 import json
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -150,6 +152,14 @@ def test_it_works_on_a_phone(show, summary, tmp_path, size):
     touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
     tab.until("browser.selection.spot?.[0] > 0.85 * browser.selection.cluster?.width")
     assert tab.green(500).any() and not tab.notices()
+
+    (x, y), clock = tab.at(picture), itertools.count(time.time() + 1, 0.06)
+    for _ in range(2):  # stamped, so that they are a double tap however slow the machine is
+        for kind, points in [("touchStart", [{"x": x, "y": y}]), ("touchEnd", [])]:
+            touch.send(
+                "Input.dispatchTouchEvent", {"type": kind, "touchPoints": points, "timestamp": next(clock)}
+            )
+    tab.until("browser.path.length === 1")
 
     tab.find("[data-icon=warning]").tap()
     tab.until_notice("not beside this page")
