@@ -24,7 +24,7 @@ _HOMES = {
     "Settings": "scenes.settings",
     **dict.fromkeys(("Summary", "load"), "summary"),
     "Segmenter": "foreground",
-    **dict.fromkeys(("Tracks", "segment", "track"), "tracking"),
+    **dict.fromkeys(("Ground", "Tracks", "segment", "track"), "tracking"),
     **dict.fromkeys(("Mixture", "kl_bounds", "kl_divergence", "reduce_mixture"), "mixtures"),
 }
 __all__ = [*_HOMES, "samples"]

@@ -1,5 +1,6 @@
 """`vidmix segment` and `vm.segment`, on the inputs and mishaps of ordinary use."""
 
+import csv
 import gc
 import tracemalloc
 from itertools import islice
@@ -41,12 +42,68 @@ def test_the_command_writes_what_the_library_gives(video, tmp_path, capsys):
     np.testing.assert_array_equal(written, masks(video))
     tracks = vm.track(video)
     assert list(vm.Tracks.read(tmp_path / "tracks.csv")) == list(tracks)
-    assert (tmp_path / "mot.txt").read_text() == "".join(sighting.mot_line() for sighting in tracks)
+    tracks.save_mot(tmp_path / "own.txt")
+    assert (tmp_path / "mot.txt").read_text() == (tmp_path / "own.txt").read_text()
     assert (tmp_path / "counts.csv").read_text() == "line,direction,count\n1,left,1\n1,right,1\n"
     assert (tmp_path / "crossings.csv").read_text().count("\n") == 3
     overlay = [frame.rgb() for frame in vm.open_video(tmp_path / "overlay.mp4")]
     assert len(overlay) == 50 and overlay[20][24:32, 56:72, 2].mean() > 60, "the red car is tinted"
     assert cv2.imread(str(tmp_path / "trajectories.png")).std() > 0
+
+
+def rows(path):
+    with path.open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_measuring_again_segments_nothing_and_loses_nothing(video, tmp_path, monkeypatch, capsys):
+    assert run(video, tmp_path, "--masks", "--save-model", "--line", "80,0,80,120") == 0
+    before = {name: data for name, data in contents(tmp_path).items() if name[0] in "tm"}
+    monkeypatch.delattr(vm.Segmenter, "apply")
+    flags = [
+        "--line",
+        "=top=60,0,60,60",
+        "--interval",
+        1,
+        "--zone",
+        "low=40,60,120,60,120,120,40,120",
+        "--clips",
+    ]
+    flags += [f"--ground={x},{y},{x / 10},{y / 10}" for x in (0, 100) for y in (0, 100)]
+    assert run(video, tmp_path, "--tracks", tmp_path / "tracks.csv", "--overlay", "--plot", *flags) == 0
+    assert "line =top: 0 left, 1 right\nzone low: 1 object, 0.8 s" in capsys.readouterr().out
+    assert before.items() <= contents(tmp_path).items()
+    assert [(row["line"], row["count"]) for row in rows(tmp_path / "intervals.csv")] == [
+        ("'=top", n) for n in "0100"
+    ]
+    assert [float(row["mean_speed"]) for row in rows(tmp_path / "objects.csv")] == pytest.approx(
+        [10, 10], rel=0.2
+    )
+    (stretch,) = rows(tmp_path / "activity.csv")
+    assert sum(1 for _ in vm.open_video(tmp_path / stretch["clip"])) == 50
+
+
+def test_a_run_spares_its_own_inputs(video, tmp_path, capsys):
+    assert run(video, tmp_path, "--save-model", "--masks", "--mot") == 0
+    kept = {name: contents(tmp_path)[name] for name in ("model.npz", "masks/000020.png", "mot.txt")}
+    assert (
+        run(
+            video,
+            tmp_path,
+            "--mot",
+            "--resume",
+            tmp_path / "model.npz",
+            "--roi",
+            tmp_path / "masks/000020.png",
+        )
+        == 0
+    )
+    assert all(contents(tmp_path)[name] == kept[name] for name in ("model.npz", "masks/000020.png"))
+    assert run(video, tmp_path, "--mot", "--end", 1.2, "--crop", "0,0,160,60") == 0
+    assert "1 track;" in capsys.readouterr().out
+    assert run(video, tmp_path, "--detections", tmp_path / "mot.txt", "--mot") == 2
+    assert run(video, tmp_path, "--detections", tmp_path / "mot.txt") == 0
+    assert (tmp_path / "mot.txt").exists() and len(vm.Tracks.read(tmp_path / "tracks.csv").paths()) == 1
 
 
 def test_a_range_keeps_the_numbers_and_times_of_the_whole(video, tmp_path):
@@ -78,7 +135,8 @@ def test_a_rerun_leaves_no_stale_masks_and_spares_other_files(video, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["tracks.csv", "masks/000007.png"])
-def test_a_file_that_we_did_not_write_is_never_replaced(video, tmp_path, capsys, name):
+def test_a_file_that_we_did_not_write_is_noticed_before_the_work(video, tmp_path, capsys, monkeypatch, name):
+    monkeypatch.delattr(vm.Segmenter, "apply")
     (tmp_path / "masks").mkdir()
     (tmp_path / name).write_text("mine")
     assert run(video, tmp_path, "--masks") == 2
@@ -107,6 +165,14 @@ def test_ctrl_c_or_a_full_disk_leaves_the_earlier_result(video, tmp_path, monkey
     [
         (["--absorb-after", "0"], "absorb_after"),
         (["--line", "1,2,3"], "a line"),
+        (["--line", "0,200,640,200"], "outside the 160x120 frame"),
+        (["--line", "a=0,9,99,9", "--line", "a=9,0,9,99"], "two lines"),
+        (["--zone", "0,0,9,9"], "a zone"),
+        (["--interval", "60"], "needs a --line"),
+        (["--ground", "0,0,0,0"], "four or more"),
+        (["--detections", __file__], "must be a number"),
+        (["--detections", __file__, "--masks"], "none are made"),
+        (["--tracks", __file__], "not a table of tracks"),
         (["--roi", "nowhere.png"], "nowhere.png"),
         (["--roi", "500,500,600,500,600,600"], "covers none"),
         (["--resume", __file__], "not a saved segmenter"),

@@ -69,5 +69,47 @@ def test_scrubbing_and_clicking_in_jupyterlab(lab, clip, tmp_path):
     assert lab.find(".vm-plot .vm-foreground").count() == covered
     lab.python("widget.frame = 70")
     lab.page.wait_for_selector('.vm-viewer[data-frame="70"]')
-    lab.find("button").click()
+    lab.find(".vm-scrubber button").click()
     lab.until_python("widget.frame == 79")
+
+
+def test_marks_set_from_python_are_checked_and_counted_on_the_final_tracks(clip):
+    viewer = SegmentationViewer(clip, progress=False)
+    assert list(viewer.tracks) == list(vm.track(clip, progress=False))
+    viewer.lines = {"gate": (X, 0, X, 63)}
+    assert viewer._marks[0]["result"] == "0 left, 1 right"
+    with pytest.raises(vm.InputError, match="outside"):
+        viewer.lines = {"gate": (500, 0, 500, 63)}
+
+
+def test_drawing_and_stepping_in_jupyterlab(lab, clip, tmp_path):
+    np.save(tmp_path / "clip.npy", clip)
+    lab.show(
+        "import numpy as np; from vidmixlib.view.segmentation import SegmentationViewer\n"
+        f"widget = SegmentationViewer(np.load({str(tmp_path / 'clip.npy')!r}), max_frames=10, progress=False)"
+    )
+
+    def draw(tool, *points):
+        lab.page.get_by_role("button", name=tool).click()
+        for x, y in points:
+            lab.page.mouse.click(*lab.at("[data-layer=tracks]", (x + 0.5) / 128, (y + 0.5) / 64))
+
+    draw("Draw a line", (63, 10), (63, 55))
+    lab.page.get_by_text("0 left, 1 right").wait_for()
+    draw("Draw a zone", (41, 12), (81, 12), (81, 50), (41, 50), (41, 12))
+    lab.page.get_by_text("1 object, 0.8 s in all").wait_for()
+    assert lab.python(value="(widget.lines, widget.pixel)") == ({"line 1": [[63, 10], [63, 55]]}, None)
+    lab.page.get_by_title("Next crossing").click()
+    lab.page.wait_for_selector('.vm-viewer[data-frame="46"]')  # of which no picture was kept
+    assert "object 1 goes right" in lab.find("output").inner_text()
+    assert int(lab.find(".vm-spot rect").get_attribute("x")) == pytest.approx(56, abs=1)
+    lab.page.get_by_title("Remove").first.click()
+    lab.until_python("(len(widget.lines), len(widget.zones)) == (0, 1)")
+
+    lab.python("import time; widget._segmenter = lambda: time.sleep(60)")
+    lab.page.mouse.click(*lab.at("[data-layer=tracks]"))
+    lab.page.wait_for_selector('.vm-history[aria-busy="true"]')
+    lab.page.wait_for_timeout(1000)
+    lab.command("kernelmenu:interrupt")
+    lab.page.get_by_text("Stopped. Click a pixel").wait_for()
+    assert lab.find(".vm-history").get_attribute("aria-busy") == "false"

@@ -1,23 +1,22 @@
-"""A whole video in, a stream of masks and boxes out."""
+"""A whole video in: masks and boxes frame by frame, or tracks at the end."""
 
+import math
 import warnings
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import closing
-from dataclasses import dataclass, field
-from itertools import islice
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from vidmixlib.errors import InputError
 from vidmixlib.foreground.segmenter import Segmenter
+from vidmixlib.tracking.detections import Detections, Detector
+from vidmixlib.tracking.joining import Joiner
 from vidmixlib.tracking.tracker import Tracker
 from vidmixlib.tracking.tracks import Sighting, Tracks
 from vidmixlib.video import Crop, Source, Video, open_video, prefetch, with_progress
 from vidmixlib.video.base import DEFAULT_FPS
-
-_LOOK_AHEAD, _LOOK_INTERVAL = 30.0, 0.5  # seconds
-_LOOK_SAMPLES = 24  # at least, if there are so many frames
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +27,7 @@ class Step:
     time: float  # seconds since the source's first frame
     rgb: np.ndarray = field(repr=False)  # (H, W, 3) uint8
     mask: np.ndarray = field(repr=False)  # (H, W) uint8, 255 for foreground
-    sightings: tuple[Sighting, ...]  # the objects in view
+    sightings: tuple[Sighting, ...]  # the objects in view, as far as the frames up to this one tell
     segmenter: Segmenter = field(repr=False)  # describes this frame until the next step is taken
 
 
@@ -45,33 +44,93 @@ def segment(
 ) -> Generator[Step, None, None]:
     """Segment and track a video file, a folder of images or an array, yielding a `Step` for each frame.
 
-    `fps`, `start`, `end` and `crop` are those of `open_video`, and `settings` those of `Segmenter`. The model
-    is started from a look at the first 30 seconds, unless `segmenter` is one that has already seen frames.
+    `fps`, `start`, `end` and `crop` are those of `open_video`, and `settings` those of `Segmenter`, but
+    nothing is absorbed unless `absorb_after` is given. The model is started by looking ahead, unless
+    `segmenter` is one that has already seen frames.
     """
+    video = open_video(source, fps, start, end, crop)
+    return _followed(masks(video, segmenter_for(video, segmenter, **settings), progress))
+
+
+def track(
+    source: Source,
+    *,
+    detections: Detections | None = None,
+    fps: float = DEFAULT_FPS,
+    start: float | None = None,
+    end: float | None = None,
+    crop: Crop | None = None,
+    progress: bool = True,
+    **settings: Any,
+) -> Tracks:
+    """The tracks of a whole video, joined with its future known. The options are those of `segment`.
+
+    `detections` takes the place of the masks: a MOTChallenge file, or a function from an RGB picture to
+    (n, 5) x, y, width, height and a score from 0 to 1.
+    """
+    video = open_video(source, fps, start, end, crop)
+    if detections is None:
+        return join_masks(video, segmenter_for(video, **settings), progress).tracks()
+    if settings:
+        raise InputError(f"{min(settings)} is a setting of the masks, which are not used with detections")
+    return join_detections(video, detections, progress).tracks()
+
+
+def segmenter_for(video: Video, segmenter: Segmenter | None = None, **settings: Any) -> Segmenter:
+    """The one given, or a new one. In a file, whoever walks in stays foreground however long they rest."""
     if segmenter is not None and settings:
         raise InputError(f"give either a segmenter or its settings ({', '.join(settings)}), not both")
-    video = open_video(source, fps, start, end, crop)
-    return _steps(video, segmenter or Segmenter(video.fps, **settings), progress)
+    settings.setdefault("absorb_after", math.inf)
+    return segmenter or Segmenter(video.fps, **settings)
 
 
-def track(source: Source, **options: Any) -> Tracks:
-    """The tracks of a whole video. `options` are those of `segment`."""
-    return Tracks(sighting for step in segment(source, **options) for sighting in step.sightings)
-
-
-def _steps(video: Video, segmenter: Segmenter, progress: bool) -> Generator[Step, None, None]:
-    if not segmenter.started:
-        count = max(round(_LOOK_AHEAD * video.fps), _LOOK_SAMPLES)
-        stride = max(1, min(int(_LOOK_INTERVAL * video.fps), (video.frame_count or count) // _LOOK_SAMPLES))
-        opening = islice(video, 0, count, stride)
-        with closing(prefetch((frame.rgb() for frame in opening), 1)) as samples:
-            segmenter.prime(samples, stride / video.fps)
-    tracker, batch = Tracker(), max(1, 2**20 // (video.size[0] * video.size[1]))
+def pictures(video: Video, progress: bool) -> Generator[tuple[int, float, np.ndarray], None, None]:
+    """Each frame's number, time and picture, decoded ahead on another thread."""
+    batch = max(1, 2**20 // (video.size[0] * video.size[1]))
     with closing(prefetch(((frame.time, frame.rgb()) for frame in video), batch)) as frames:
         for number, (time, rgb) in enumerate(with_progress(frames, video, progress), video.first_frame):
-            mask = segmenter.apply(rgb, time)
-            boxes = tracker.update(mask, rgb, time)
-            sightings = tuple(Sighting(number, time, id, *box) for id, box in boxes.items())
-            yield Step(number, time, rgb, mask, sightings, segmenter)
+            yield number, time, rgb
     for loss in video.losses:
         warnings.warn(f"{video.name}: {loss}", stacklevel=2)
+
+
+def masks(video: Video, segmenter: Segmenter, progress: bool) -> Generator[Step, None, None]:
+    """The steps of a video, with no sightings."""
+    if not segmenter.started:
+        segmenter.look_ahead(video)
+    with closing(pictures(video, progress)) as frames:
+        for number, time, rgb in frames:
+            yield Step(number, time, rgb, segmenter.apply(rgb, time), (), segmenter)
+
+
+def join_masks(
+    video: Video, segmenter: Segmenter, progress: bool, watch: Callable[[Step], None] = lambda step: None
+) -> Joiner:
+    """A joiner that has seen all the segmenter's masks. `watch` is shown each step on the way."""
+    joiner = Joiner(video.size, video.fps, video.first_frame)
+    with closing(masks(video, segmenter, progress)) as steps:
+        for step in steps:
+            joiner.add_mask(step.mask, step.rgb, step.time)
+            watch(step)
+    return joiner
+
+
+def join_detections(video: Video, detections: Detections, progress: bool) -> Joiner:
+    """A joiner that has seen all a detector's boxes."""
+    detector, joiner = Detector(detections, video), Joiner(video.size, video.fps, video.first_frame)
+    with closing(pictures(video, progress)) as frames:
+        for number, time, rgb in frames:
+            joiner.add_detections(detector(number, rgb), rgb, time)
+    if getattr(video, "end", math.inf) == math.inf:
+        detector.check_ended()
+    return joiner
+
+
+def _followed(steps: Generator[Step, None, None]) -> Generator[Step, None, None]:
+    tracker = Tracker()
+    with closing(steps):
+        for step in steps:
+            boxes = tracker.update(step.mask, step.rgb, step.time).items()
+            yield replace(
+                step, sightings=tuple(Sighting(step.frame, step.time, id, *box) for id, box in boxes)
+            )
