@@ -95,8 +95,8 @@ def indexing(data: Path, work: Path) -> None:
 
 def _other_footage(data: Path, work: Path) -> Iterator[index.Reel]:
     """Reels of 600 of the real videos' key frames: mirrored, upside down and in negative, over and over."""
-    real = search_index.open_index(summary_of(real_videos(data), work / "real.npz")).reels
-    reels = [open_reel() for open_reel in real]
+    real = search_index.open_index(summary_of(real_videos(data), work / "real.npz")).entries
+    reels = [entry.open() for entry in real]
     chosen = [index.corners_of(reel, number) for reel in reels for number in range(len(reel["end"]))]
     cells, directions, variants = np.random.default_rng(0).random((4, 4, 8)), np.arange(8), []
     for down, across, turn in product((1, -1), (1, -1), (0, 4)):  # each flips the same bits of every code

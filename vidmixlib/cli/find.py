@@ -72,7 +72,10 @@ def _check_replaceable(text: str) -> None:
     path, header = user_path(text), ",".join(_COLUMNS).encode()
     if not path.parent.is_dir():
         raise InputError(f"{path}: the folder {path.parent} does not exist")
+    if not path.exists():
+        return
     if path.is_file():
         with path.open("rb") as file:
-            if file.readline(len(header) + 2).strip() not in (b"", header):
-                raise InputError(f"{path}: it is not a table of hits, so it is kept; choose another name")
+            if file.readline(len(header) + 2).strip() in (b"", header):
+                return
+    raise InputError(f"{path}: it is not a table of hits, so it is kept; choose another name")

@@ -26,6 +26,7 @@ LOG_STEP = float(
 )  # between scales: a description still matches when it is wrong by half of this
 _THINNING = 0.6  # a scale's corners over those of the one before. Above 1/2, as coarse ones survive more
 _CELL = 7  # pixels
+REACH = 2 * _CELL  # of a description from its corner, in pixels at its own scale
 _MARGIN = 4  # pixels at the border that can hold no corner
 _FAINTEST = 0.01  # a corner's strength; one grey level of noise stays below this
 
@@ -68,7 +69,7 @@ def describe(image: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
         slope, angle = cv2.cartToPolar(across, down)
         y, x = _corners(smooth, slope, int(count * (1 - _THINNING) * _THINNING**level))
         pixel = image.shape[1] / layer.shape[1] / PIXELS**0.5
-        offsets = (np.column_stack([x, y]) + 0.5 - np.divide(layer.shape[::-1], 2)) * pixel
+        offsets = (np.column_stack([x, y]) - np.divide(layer.shape[::-1], 2)) * pixel
         places.append(np.column_stack([offsets, np.full(len(x), np.log(pixel))]))
         cells.append(_cells(slope, angle, y, x))
     return np.concatenate(places).astype(np.float32), np.concatenate(cells)
@@ -97,14 +98,15 @@ def differing_bits(low: int, high: int, other_low: int, other_high: int) -> int:
 
 def _pyramid(image: np.ndarray) -> Iterator[np.ndarray]:
     shrink = np.exp(-LOG_STEP)
-    while min(image.shape) > 4 * _CELL:
+    while min(image.shape) > 2 * REACH:
         yield image
         image = cv2.resize(cv2.GaussianBlur(image, (0, 0), 0.5), None, fx=shrink, fy=shrink)
 
 
 def _corners(image: np.ndarray, slope: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Rows and columns of the strongest corners. Busy parts are marked down, so that quiet ones get some."""
+    """Rows and columns of the strongest corners. Each lies at the top left of its pixel."""
     strength = np.sqrt(np.maximum(cv2.cornerMinEigenVal(image, 4), 0))
+    # Busy parts are marked down, so that quiet ones get some corners too.
     merit = strength / np.sqrt(_pooled(slope, 3 * _CELL) + 0.05)
     peaks = (merit == cv2.dilate(merit, np.ones((5, 5), np.uint8))) & (strength > _FAINTEST)
     y, x = np.add(np.nonzero(peaks[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]), _MARGIN)
@@ -120,7 +122,7 @@ def _cells(slope: np.ndarray, angle: np.ndarray, y: np.ndarray, x: np.ndarray) -
     upper_share = (eighths - np.floor(eighths)) * slope.ravel()
     planes = np.zeros(8 * slope.size, np.float32)
     planes[pixel + (lower & 7)], planes[pixel + (lower + 1 & 7)] = slope.ravel() - upper_share, upper_share
-    offsets = np.arange(4) * _CELL - 3 * _CELL // 2
+    offsets = np.floor((np.arange(4) - 1.5) * _CELL).astype(int)
     rows, columns = (y[:, None] + offsets).clip(0, height - 1), (x[:, None] + offsets).clip(0, width - 1)
     cells = _pooled(planes.reshape(height, width, 8), _CELL)[rows[:, :, None], columns[:, None]].clip(0)
     # Evening out the cells, and the square root, stop one lamp or hard edge from deciding the whole code.

@@ -8,10 +8,11 @@ import numpy as np
 
 from vidmixlib.search.features import PLACE_UNIT, codes, describe, spectra
 from vidmixlib.search.key_frames import KeyFrame
+from vidmixlib.search.overlays import Overlay, touching
 from vidmixlib.storage import atomic_path
 
-VERSION = 1  # part of each file's name. Raise it with any change to the key frames, the codes or the record
-_CORNERS = 1000  # in a key frame, at most
+VERSION = 2  # part of each file's name. Raise it with any change to the key frames, the codes or the record
+CORNERS = 1000  # in a key frame, at most
 
 Reel = np.ndarray  # of no dimensions, with the fields of `_layout`
 
@@ -31,8 +32,16 @@ def _layout(frames: int, corners: int) -> np.dtype:
 
 def make_reel(key_frames: Iterable[KeyFrame]) -> Reel:
     """Describe each key frame in turn, and keep none of their pixels."""
-    described = ((start, time, *describe(image, _CORNERS)) for start, time, image in key_frames)
-    return reel_of([(start, time, places, codes(spectra(cells))) for start, time, places, cells in described])
+    overlay, entries = Overlay(), []
+    for start, time, image in key_frames:
+        overlay.add(image)
+        places, cells = describe(image, CORNERS)
+        entries.append((start, time, places, codes(spectra(cells))))
+    if (mask := overlay.mask()) is not None:
+        for number, (start, time, places, own_codes) in enumerate(entries):
+            kept = ~touching(mask, places)
+            entries[number] = start, time, places[kept], own_codes[kept]
+    return reel_of(entries)
 
 
 def reel_of(entries: Sequence[tuple[float, float, np.ndarray, np.ndarray]]) -> Reel:
@@ -73,7 +82,7 @@ def is_sound(path: Path) -> bool:
     if reel.shape or reel.dtype != _layout(frames, corners) or reel["checksum"] != _checksum(reel):
         return False
     counts = np.diff(reel["end"], prepend=0)
-    return bool(((counts >= 0) & (counts <= _CORNERS)).all() and counts.sum() == corners)
+    return bool(((counts >= 0) & (counts <= CORNERS)).all() and counts.sum() == corners)
 
 
 def _checksum(reel: Reel) -> int:

@@ -40,12 +40,16 @@ def key_frames(frames: Iterable[Frame], size: Size) -> Iterator[KeyFrame]:
             yield KeyFrame(run[0].time, best.time, best.image)
 
 
+def thumbnail(image: np.ndarray) -> np.ndarray:
+    return cv2.resize(image, _THUMBNAIL, interpolation=cv2.INTER_AREA)
+
+
 def _looks(frames: Iterable[Frame], size: Size) -> Iterator[_Look]:
     due = -math.inf
     for frame in frames:
         if frame.time >= due and not frame.spare:
             due, image = frame.time + _LOOK_EVERY, brightness(frame.rgb(size))
-            yield _Look(frame.time, image, cv2.resize(image, _THUMBNAIL, interpolation=cv2.INTER_AREA))
+            yield _Look(frame.time, image, thumbnail(image))
 
 
 def _runs(looks: Iterable[_Look]) -> Iterator[list[_Look]]:

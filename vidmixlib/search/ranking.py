@@ -15,7 +15,7 @@ from vidmixlib.threads import threaded_map
 
 _ALWAYS_CHECKED = 30  # key frames with the most votes; and the search ends after as many refusals
 # Nats that chance seldom reaches in one key frame, and how its best grows with the log of their number.
-_CHANCE, _CHANCE_GROWTH = 37.0, 2.3
+_CHANCE, _CHANCE_GROWTH = 31.0, 2.0
 _CERTAIN = 2  # times the evidence needed. Neighbours with half the votes of such a frame are taken on trust
 
 

@@ -1,7 +1,7 @@
 """Same place or another? The evidence, in nats, from how well matching corners agree on one mapping.
 
-If the place is another, a corner's match lies anywhere in the frame. If it is the same, some matches lie near
-where one affine mapping puts them, with long tails for parallax, and have the size that it predicts.
+If the place is another, a corner's match lies wherever the frame has detail. If it is the same, some
+matches lie near where one affine mapping puts them, with long tails for parallax, at the size it predicts.
 """
 
 from typing import NamedTuple
@@ -15,6 +15,7 @@ _SPREAD = 0.015  # of a true match about its predicted place, in frame sides
 _SIZE_SPREAD = 0.25  # of its log size; the scales are 0.35 apart
 _SIZE_RANGE = 1.6  # of the log sizes of chance matches
 _ODDS, _ODDS_GROWTH = 0.05, 12  # that a match is true: when the runner-up is as near, and as that falls back
+_NEIGHBOURHOOD = 0.05  # frame sides over which the density of chance matches is estimated
 _OVERLAP = 9  # pixels at their own scale within which two corners say much the same thing
 _SEEDS = 6  # mappings that are tried
 _NARROWING = (4, 3, 2, 1.5, 1, 1)  # the spread in each round of fitting, as a multiple
@@ -28,7 +29,7 @@ class Matches(NamedTuple):
     target: np.ndarray  # (n,) x + iy in the frame
     growth: np.ndarray  # (n,) log of the size in the frame over that in the picture
     size: np.ndarray  # (n,) of one of its pixels, in the frame
-    odds: np.ndarray  # (n,) that it is true, from the codes alone
+    odds: np.ndarray  # (n,) that it is true, from the codes, over the density of chance matches at its target
 
 
 def match(
@@ -38,12 +39,16 @@ def match(
     partner, nearest, second = mutual_nearest(codes, frame_codes)
     ours, theirs = places[partner >= 0], frame_places[partner[partner >= 0]]
     lead = 1 - np.sqrt((nearest + 1) / (second + 1), dtype=np.float32)[partner >= 0]
+    target = theirs[:, 0] + 1j * theirs[:, 1]
+    # Where a title or a skyline holds all the detail, chance matches land there and seem to agree.
+    others = _overlap(target, 2**0.5 * _NEIGHBOURHOOD).sum(1) - 1
+    density = others / (2 * np.pi * _NEIGHBOURHOOD**2 * max(len(target), 1))
     return Matches(
         ours[:, 0] + 1j * ours[:, 1],
-        theirs[:, 0] + 1j * theirs[:, 1],
+        target,
         theirs[:, 2] - ours[:, 2],
         np.exp(theirs[:, 2]),
-        np.minimum(_ODDS * np.exp(_ODDS_GROWTH * lead), 1),
+        np.minimum(_ODDS * np.exp(_ODDS_GROWTH * lead), 1) / np.maximum(density, 1),
     )
 
 
@@ -115,7 +120,7 @@ def _support(
     spreads = spread * np.minimum(zoom, 1)  # or shrinking the picture to a point would explain everything
     closeness = 1 / (1 + np.abs((mappings @ basis.T - matches.target) / spreads) ** 2)
     sizes = np.exp(-0.5 * ((matches.growth - np.log(zoom)) / _SIZE_SPREAD) ** 2)
-    # Student's t in place and a Gaussian in size, each over the even density of a chance match.
+    # Student's t in place and a Gaussian in size, over the even density of a chance match's size.
     ratio = closeness**2 / (np.pi * spread**2) * sizes * _SIZE_RANGE / (_SIZE_SPREAD * (2 * np.pi) ** 0.5)
     odds = matches.odds * ratio
     return np.log1p(odds), closeness * odds / (1 + odds)
@@ -130,7 +135,10 @@ def _independent(matches: Matches, nats: np.ndarray) -> float:
     """The sum of `nats`, in which corners that describe the same pixels share one say."""
     counted = nats > 0.1
     target, size, nats = matches.target[counted], matches.size[counted], nats[counted].astype(np.float32)
-    overlap = np.exp(
-        -((np.abs(target - target[:, None]) / (_OVERLAP * (size + size[:, None]) / 2)) ** 2).clip(0, 30)
-    )
+    overlap = _overlap(target, _OVERLAP * (size + size[:, None]) / 2)
     return float(np.sum(nats / (overlap * np.minimum(nats / nats[:, None], 1)).sum(1)))
+
+
+def _overlap(points: np.ndarray, reach: float | np.ndarray) -> np.ndarray:
+    """(n, n): a Gaussian of the distance between each two points. The clip avoids slow, subnormal floats."""
+    return np.exp(-((np.abs(points - points[:, None]) / reach) ** 2).clip(0, 30))

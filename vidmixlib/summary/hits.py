@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from vidmixlib.search.ranking import search
-from vidmixlib.summary.search_index import Index
+from vidmixlib.summary.search_index import Entry, Index
+from vidmixlib.video.excerpts import SLACK
 from vidmixlib.wording import counted
 
 if TYPE_CHECKING:
@@ -61,9 +62,9 @@ def describe(hit: Hit) -> str:
 def find(summary: "Summary", index: Index, picture: np.ndarray) -> Hits:
     """`picture` is (height, width, 3) uint8 RGB."""
     frames = summary.frames
-    keys, starts, stops = _key_frame_rows(summary, index)
-    labels, hits = summary.labels(), []
-    for score, best, first, last in search(picture, index.reels, frames["video"][keys]):
+    keys, starts, stops = np.hstack([_key_frame_rows(summary, entry) for entry in index.entries])
+    reels, labels, hits = [entry.open for entry in index.entries], summary.labels(), []
+    for score, best, first, last in search(picture, reels, frames["video"][keys]):
         row = int(keys[best])
         video, frame, time = frames[["video", "frame", "time"]][row].item()
         rows = range(min(starts[first], row), max(stops[last], row + 1))
@@ -73,19 +74,13 @@ def find(summary: "Summary", index: Index, picture: np.ndarray) -> Hits:
     return Hits(summary, hits, index.problems)
 
 
-def _key_frame_rows(summary: "Summary", index: Index) -> np.ndarray:
+def _key_frame_rows(summary: "Summary", entry: Entry) -> np.ndarray:
     """(3, key frames): the row of each, and where the rows that it stands for start and stop."""
-    found = []
-    for open_reel, rows in zip(index.reels, index.rows, strict=True):
-        reel, own = open_reel(), summary.frames[rows.start : rows.stop]
-        times = np.ascontiguousarray(own["time"])
-        keys, starts = np.searchsorted(times, [reel["time"] - 1e-6, reel["start"] - 1e-6]).clip(
-            max=len(own) - 1
-        )
-        shot_starts = np.flatnonzero(np.diff(own["shot"], prepend=-1))
-        cuts = shot_starts[np.searchsorted(shot_starts, starts, "right") - 1]
-        starts = np.where(
-            (times[starts] - times[cuts] < _NOTICED_WITHIN) & (cuts > np.append(-1, keys)[:-1]), cuts, starts
-        )
-        found.append(np.array([keys, starts, np.append(starts, len(own))[1:]]) + rows.start)
-    return np.hstack(found)
+    own = summary.frames[entry.rows.start : entry.rows.stop]
+    times = own["time"]
+    keys, starts = np.searchsorted(times, entry.times - SLACK).clip(max=len(own) - 1)
+    shot_starts = np.append(0, np.flatnonzero(np.diff(own["shot"])) + 1)
+    cuts = shot_starts[np.searchsorted(shot_starts, starts, "right") - 1]
+    late = (times[starts] - times[cuts] < _NOTICED_WITHIN) & (cuts > np.append(-1, keys)[:-1])
+    starts = np.where(late, cuts, starts)
+    return np.array([keys, starts, np.append(starts, len(own))[1:]]) + entry.rows.start

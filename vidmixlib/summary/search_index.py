@@ -12,7 +12,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
 
 from vidmixlib.errors import InputError
 from vidmixlib.search.features import brightness
@@ -29,29 +31,35 @@ _REEL_SECONDS = 600  # about 13 MB, and half a minute's work
 _REEL_NAME = re.compile(r"[0-9a-f]{32}\.npy")
 
 
+class Entry(NamedTuple):
+    """One reel. It is opened only while it is read, as a process may hold few files open."""
+
+    open: Callable[[], Reel]
+    rows: range  # of `summary.frames`
+    times: np.ndarray  # (2, key frames): each one's time, and its start
+
+
 class Index(NamedTuple):
-    reels: list[Callable[[], Reel]]
-    rows: list[range]  # of `summary.frames`, for each reel
+    entries: list[Entry]
     problems: list[str]  # one line for each video that is left out
 
 
 def open_index(summary: "Summary") -> Index:
     """Make whatever reels are missing. A video that cannot be read is left out, unless it is the only one."""
-    index, names = Index([], [], []), set[str]()
-    with _folder(summary.path) as folder:
+    index, names = Index([], []), set[str]()
+    with _folders(summary.path) as folders:
         for video in range(len(summary.videos)):
             try:
                 parts = reel_names(summary, video)
-                index.reels.extend([_reel(summary, rows, name, folder) for name, rows in parts.items()])
+                index.entries.extend([_entry(summary, rows, name, folders) for name, rows in parts.items()])
             except InputError as error:
                 index.problems.append(str(error))
             else:
-                index.rows.extend(parts.values())
                 names.update(parts)
-        if not index.reels:
+        if not index.entries:
             raise InputError(index.problems[0])
-        if folder and not index.problems:
-            for path in folder.iterdir():
+        if folders and not index.problems:
+            for path in folders[-1].iterdir():
                 if _REEL_NAME.fullmatch(path.name) and path.name not in names:
                     with suppress(OSError):  # another search has it open
                         path.unlink()
@@ -70,19 +78,22 @@ def reel_names(summary: "Summary", video: int) -> dict[str, range]:
 
 
 @contextmanager
-def _folder(saved: Path | None) -> Iterator[Path | None]:
-    """Beside the summary's file or, if nothing can be kept there, in the user's cache."""
+def _folders(saved: Path | None) -> Iterator[list[Path]]:
+    """Where reels may be: beside the summary's file and, if that is read-only, in the user's cache.
+
+    New ones go in the last.
+    """
     if saved is None or not saved.exists():
-        yield None
+        yield []
         return
     beside = saved.with_name(f"{saved.stem}.search")
     with suppress(OSError):
         beside.mkdir(exist_ok=True)
     if beside.is_dir() and os.access(beside, os.W_OK):
-        yield beside
+        yield [beside]
     else:
         with work_folder(saved) as cached:
-            yield cached
+            yield [beside, cached]
 
 
 def _identity(summary: "Summary", video: int) -> object:
@@ -92,33 +103,45 @@ def _identity(summary: "Summary", video: int) -> object:
         return video, hashlib.sha256(b"".join(preview.jpeg for preview in summary.previews)).digest()
     path, present = Path(recording.path), recording.fingerprint  # a tape on the shelf can still be searched
     if path.exists():
-        present = fingerprint(path) if path.is_file() else open_video(path).fingerprint
+        present = _of_file(fingerprint, path) if path.is_file() else open_video(path).fingerprint
     if not present or recording.fingerprint not in ("", present):
         open_source(summary, video)  # which says what is wrong
     return present, recording.fingerprint, recording.crop and tuple(map(int, recording.crop))
 
 
-def _reel(summary: "Summary", rows: range, name: str, folder: Path | None) -> Callable[[], Reel]:
-    """A way to open the reel of these rows. One that has no folder yet waits in the summary."""
-    if folder and _is_kept(folder / name):
-        return partial(map_reel, folder / name)
-    if name not in summary._unsaved_reels:
-        summary._unsaved_reels[name] = make_reel(_key_frames(summary, rows))
-    if folder is None:
-        return partial(summary._unsaved_reels.__getitem__, name)
-    save_reel(summary._unsaved_reels[name], folder / name)
-    del summary._unsaved_reels[name]
-    return partial(map_reel, folder / name)
+def _entry(summary: "Summary", rows: range, name: str, folders: list[Path]) -> Entry:
+    """Find or make the reel of these rows. One that has no folder yet waits in the summary."""
+    for path in (folder / name for folder in folders):
+        if path.is_file() and (times := _of_file(_times_if_sound, path)) is not None:
+            return Entry(partial(map_reel, path), rows, times)
+    unsaved = summary._unsaved_reels
+    reel = unsaved[name] = unsaved[name] if name in unsaved else make_reel(_key_frames(summary, rows))
+    if not folders:
+        return Entry(lambda: reel, rows, _times(reel))
+    save_reel(reel, folders[-1] / name)
+    del unsaved[name]
+    return Entry(partial(map_reel, folders[-1] / name), rows, _times(reel))
 
 
-def _is_kept(path: Path) -> bool:
-    return path.is_file() and _was_sound(path, (status := path.stat()).st_size, status.st_mtime_ns)
+def _times(reel: Reel) -> np.ndarray:
+    return np.array([reel["time"], reel["start"]])
+
+
+def _times_if_sound(path: Path) -> np.ndarray | None:
+    return _times(map_reel(path)) if is_sound(path) else None
+
+
+def _of_file(function: Callable[[Path], object], path: Path) -> Any:
+    """`function(path)`, which reads the file again only if it has been touched since."""
+    status = path.stat()
+    return _remembered(
+        function, path, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    )
 
 
 @lru_cache(1 << 16)
-def _was_sound(path: Path, size: int, modified: int) -> bool:
-    """Checked once for each state of a file, since a check reads all of it."""
-    return is_sound(path)
+def _remembered(function: Callable[[Path], object], path: Path, state: object) -> object:
+    return function(path)
 
 
 def _key_frames(summary: "Summary", rows: range) -> Iterator[KeyFrame]:
