@@ -167,10 +167,10 @@ def test_only_a_whole_reel_is_trusted_and_any_other_is_made_again(saved, photo):
     overrun["checksum"] = index._checksum(overrun)
     for content in (b"", b"text", whole[:50], whole[:-1], whole[:5000] + bytes(512) + whole[5512:]):
         path.write_bytes(content)
-        assert not index.is_sound(path)
+        assert index.checked_reel(path) is None
     for array in (np.array([Trap()]), np.zeros(3), overrun):
         np.save(path, array)
-        assert not index.is_sound(path)
+        assert index.checked_reel(path) is None
     assert summary.find(photo("church")) == hits and path.read_bytes() == whole
 
 

@@ -1,5 +1,6 @@
 """The corners of some minutes of video, as one record in an .npy file that is mapped rather than read."""
 
+import mmap
 import zlib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -67,22 +68,24 @@ def save_reel(reel: Reel, path: Path) -> None:
         np.save(staged, reel, allow_pickle=False)
 
 
-def map_reel(path: Path) -> Reel:
-    """The file stays open for as long as the result is kept."""
-    return np.asarray(np.lib.format.open_memmap(path, "r"))
-
-
-def is_sound(path: Path) -> bool:
-    """Whether the file holds a whole reel, such as the compiled loops can trust. No code in it is run."""
+def checked_reel(path: Path) -> Reel | None:
+    """The file's reel if it is whole, and such as the compiled loops can trust. No code in it is run."""
     try:
-        reel = map_reel(path)
+        reel = map_reel(path, np.lib.format.open_memmap(path, "r").dtype)
         frames, corners = len(reel["end"]), len(reel["codes"])
     except Exception:  # NumPy's header parser alone raises half a dozen kinds
-        return False
-    if reel.shape or reel.dtype != _layout(frames, corners) or reel["checksum"] != _checksum(reel):
-        return False
+        return None
+    if reel.dtype != _layout(frames, corners) or reel["checksum"] != _checksum(reel):
+        return None
     counts = np.diff(reel["end"], prepend=0)
-    return bool(((counts >= 0) & (counts <= CORNERS)).all() and counts.sum() == corners)
+    return reel if ((counts >= 0) & (counts <= CORNERS)).all() and counts.sum() == corners else None
+
+
+def map_reel(path: Path, layout: np.dtype) -> Reel:
+    """A checked file again. Parsing its header would take as long as searching a short clip."""
+    with path.open("rb") as file:
+        mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    return np.frombuffer(mapped, layout, 1, len(mapped) - layout.itemsize).reshape(())
 
 
 def _checksum(reel: Reel) -> int:

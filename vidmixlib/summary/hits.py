@@ -1,5 +1,6 @@
 """`Summary.find`: the moments that show a picture's place."""
 
+from bisect import bisect_right
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -61,16 +62,20 @@ def describe(hit: Hit) -> str:
 
 def find(summary: "Summary", index: Index, picture: np.ndarray) -> Hits:
     """`picture` is (height, width, 3) uint8 RGB."""
-    frames = summary.frames
-    keys, starts, stops = np.hstack([_key_frame_rows(summary, entry) for entry in index.entries])
-    reels, labels, hits = [entry.open for entry in index.entries], summary.labels(), []
-    for score, best, first, last in search(picture, reels, frames["video"][keys]):
-        row = int(keys[best])
-        video, frame, time = frames[["video", "frame", "time"]][row].item()
-        rows = range(min(starts[first], row), max(stops[last], row + 1))
-        hits.append(
-            Hit(summary.videos[video].name, frame, time, int(labels[row]), round(float(score), 1), rows)
-        )
+    entries, counts = index.entries, [entry.times.shape[1] for entry in index.entries]
+    videos = summary.frames["video"][[entry.rows[0] for entry in entries]]
+    runs = search(picture, [entry.open for entry in entries], np.repeat(videos, counts))
+    firsts, labels, hits = np.cumsum([0, *counts]).tolist(), summary.labels(), []
+
+    def rows_of(key_frame: int) -> list[int]:
+        number = bisect_right(firsts, key_frame) - 1
+        return _key_frame_rows(summary, entries[number])[:, key_frame - firsts[number]].tolist()
+
+    for run in runs:
+        (row, _, _), (_, start, _), (_, _, stop) = map(rows_of, (run.best, run.first, run.last))
+        video, frame, time = summary.frames[["video", "frame", "time"]][row].item()
+        rows, score = range(min(start, row), max(stop, row + 1)), round(float(run.score), 1)
+        hits.append(Hit(summary.videos[video].name, frame, time, int(labels[row]), score, rows))
     return Hits(summary, hits, index.problems)
 
 

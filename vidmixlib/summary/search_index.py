@@ -18,7 +18,7 @@ import numpy as np
 
 from vidmixlib.errors import InputError
 from vidmixlib.search.features import brightness
-from vidmixlib.search.index import VERSION, Reel, is_sound, make_reel, map_reel, save_reel
+from vidmixlib.search.index import VERSION, Reel, checked_reel, make_reel, map_reel, save_reel
 from vidmixlib.search.key_frames import KeyFrame, key_frames
 from vidmixlib.storage import fingerprint, jpeg, work_folder
 from vidmixlib.summary.sources import open_source, span
@@ -35,8 +35,8 @@ class Entry(NamedTuple):
     """One reel. It is opened only while it is read, as a process may hold few files open."""
 
     open: Callable[[], Reel]
-    rows: range  # of `summary.frames`
     times: np.ndarray  # (2, key frames): each one's time, and its start
+    rows: range  # of `summary.frames`
 
 
 class Index(NamedTuple):
@@ -112,23 +112,24 @@ def _identity(summary: "Summary", video: int) -> object:
 def _entry(summary: "Summary", rows: range, name: str, folders: list[Path]) -> Entry:
     """Find or make the reel of these rows. One that has no folder yet waits in the summary."""
     for path in (folder / name for folder in folders):
-        if path.is_file() and (times := _of_file(_times_if_sound, path)) is not None:
-            return Entry(partial(map_reel, path), rows, times)
+        if path.is_file() and (kept := _of_file(_kept, path)):
+            return kept._replace(rows=rows)
     unsaved = summary._unsaved_reels
     reel = unsaved[name] = unsaved[name] if name in unsaved else make_reel(_key_frames(summary, rows))
     if not folders:
-        return Entry(lambda: reel, rows, _times(reel))
+        return Entry(lambda: reel, _times(reel), rows)
     save_reel(reel, folders[-1] / name)
     del unsaved[name]
-    return Entry(partial(map_reel, folders[-1] / name), rows, _times(reel))
+    return Entry(partial(map_reel, folders[-1] / name, reel.dtype), _times(reel), rows)
+
+
+def _kept(path: Path) -> Entry | None:
+    reel = checked_reel(path)
+    return None if reel is None else Entry(partial(map_reel, path, reel.dtype), _times(reel), range(0))
 
 
 def _times(reel: Reel) -> np.ndarray:
     return np.array([reel["time"], reel["start"]])
-
-
-def _times_if_sound(path: Path) -> np.ndarray | None:
-    return _times(map_reel(path)) if is_sound(path) else None
 
 
 def _of_file(function: Callable[[Path], object], path: Path) -> Any:
