@@ -16,9 +16,10 @@ ABLATIONS = {
     "No masking of bars and stamps": {"mask_overlays": False},
     "No continuity prior": {"continuity": False},
     "No zoom and roll in the search": {"zoom_and_roll": False},
-    "No batch EM": {"batch_em": False},
-    "No recursion, nor batch EM": {"recursion": False, "batch_em": False},
-    "Online EM alone": {"continuity": False, "recursion": False, "batch_em": False},
+    "No closing of loops": {"close_loops": False},
+    "No splitting": {"splitting": False},
+    "No recursion": {"recursion": False},
+    "Online EM alone": {"continuity": False, "recursion": False},
 }
 
 

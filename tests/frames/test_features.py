@@ -1,10 +1,20 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import ndimage
 from scipy.ndimage import correlate1d
 
 from vidmixlib.frames.descriptors import describe
-from vidmixlib.frames.features import MODEL_PIXELS, blur, gaussian_taps, local_contrast, model_size, to_ycc
+from vidmixlib.frames.features import (
+    MODEL_PIXELS,
+    blur,
+    gaussian_taps,
+    local_contrast,
+    model_size,
+    shrunk_ycc,
+    to_ycc,
+)
+from vidmixlib.frames.motion import cell_changes
 from vidmixlib.frames.overlays import OverlayFinder, bar_widths
 
 PLACES = ("eiffel", "temple", "tulips", "building", "coffee", "park", "church", "lab")
@@ -68,7 +78,28 @@ def test_a_stamp_is_masked_once_the_picture_behind_it_has_changed(film):
     for count, name in enumerate(PLACES):
         picture = film(name, size=(128, 72))[0]
         picture[58:66, 90:120] = stamp
-        finder.observe(picture)
-        assert count or finder.clear_pixels(picture.shape).all()
-    clear = finder.clear_pixels(picture.shape)
-    assert not clear[58:66, 90:120].any() and clear[:50].all()
+        finder.observe(picture[None])
+        assert count or finder.uncover(picture[None])[0].all()
+    (clear,), _ = finder.uncover(picture[None])
+    assert not clear[29:33, 45:60].any() and clear[:25].all()
+
+
+def test_shrinking_to_luma_and_chroma_equals_averaging_first():
+    thumbnail = np.random.default_rng(0).integers(256, size=(12, 20, 3), dtype=np.uint8)
+    assert_allclose(shrunk_ycc(thumbnail), to_ycc(thumbnail.reshape(6, 2, 10, 2, 3).mean((1, 3))), atol=1e-3)
+
+
+@pytest.mark.parametrize("shift", [0j, 1.25 - 0.5j, -3.5 + 2j])
+def test_a_cells_change_equals_the_better_of_staying_and_moving(shift):
+    rng = np.random.default_rng(0)
+    features, visible = rng.normal(size=(2, 3, 24, 32)).astype(np.float32), np.ones((2, 24, 32), np.uint8)
+    changes = np.zeros((1, 2, 6, 8), np.float32)
+    cell_changes(features, visible, np.array([shift]), changes)
+
+    def cells(values):
+        return values.sum(0).reshape(6, 4, 8, 4).mean((1, 3))[1:-1, 1:-1]
+
+    moved = ndimage.shift(features[0], (0, -shift.imag, -shift.real), order=1)
+    expected = np.minimum(*(cells((features[1] - earlier) ** 2) for earlier in (features[0], moved)))
+    assert_allclose(changes[0, 0, 1:-1, 1:-1], expected, rtol=1e-4)
+    assert_allclose(changes[0, 1, 1:-1, 1:-1], cells((features**2).sum(0)), rtol=1e-4)

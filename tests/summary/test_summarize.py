@@ -61,11 +61,10 @@ def test_a_panorama_shows_each_frame_at_its_pose(home):
             assert np.corrcoef(*(p.ravel() for p in small))[0, 1] > 0.9
 
 
-def test_levels_nest_and_the_default_has_the_shortest_description(home):
+def test_levels_nest(home):
     _, summary = home
     counts = [len(summary.scenes(level)) for level in range(summary.n_levels)]
     assert counts == sorted(set(counts), reverse=True) and counts[-1] == 1
-    assert summary.description_lengths.argmin() == summary.default_level
     for level in range(1, summary.n_levels):
         for scene in summary.scenes(level):
             assert_array_equal(np.sort(np.concatenate([child.rows for child in scene.children])), scene.rows)

@@ -63,6 +63,23 @@ def subpixel_peak(scores: np.ndarray) -> tuple[float, float]:
     )
 
 
+def peak_shifts(scores: np.ndarray) -> np.ndarray:
+    """(n,) complex x + iy of the maximum in each of (n, rows, columns), within half a side of zero.
+
+    A parabola along each axis refines it below a pixel. Neighbours wrap round.
+    """
+    count, rows, columns = scores.shape
+    each, (row, column) = np.arange(count), np.divmod(scores.reshape(count, -1).argmax(1), columns)
+
+    def along(place: np.ndarray, side: int, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        curvature = np.minimum(before - 2 * scores[each, row, column] + after, -1e-9)
+        return (place + 0.5 * (before - after) / curvature + side / 2) % side - side / 2
+
+    x = along(column, columns, scores[each, row, column - 1], scores[each, row, (column + 1) % columns])
+    y = along(row, rows, scores[each, row - 1, column], scores[each, (row + 1) % rows, column])
+    return x + 1j * y
+
+
 def _batches(count: int, shape: tuple[int, int], direction: str) -> Iterator[tuple[slice, FFTW]]:
     """Parts of a stack, each with its plan. One long call lets other threads run; many short ones do not."""
     most = max(_BATCH_PIXELS // (shape[0] * shape[1]), 1)

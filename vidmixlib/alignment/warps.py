@@ -1,8 +1,18 @@
 """Resampling stacks of planes under a zoom, turn and shift."""
 
+import cv2
 import numpy as np
 
 from vidmixlib.alignment.kernels import inline, kernel
+from vidmixlib.alignment.poses import Pose, centre
+
+
+def moved(image: np.ndarray, pose: Pose, border: int = cv2.BORDER_CONSTANT) -> np.ndarray:
+    """An image (h, w, ...) laid at `pose` on another of its size. Points are measured from their centres."""
+    middle = Pose(1, centre(image.shape[:2]))
+    return cv2.warpAffine(
+        image, (middle @ pose @ middle.inverse()).matrix(), image.shape[1::-1], borderMode=border
+    )
 
 
 @kernel

@@ -7,6 +7,8 @@ from vidmixlib.frames.features import blur, gaussian_taps
 
 _COLOURS, _CONTEXTS, _TEXTURES = 4 * 7 * 7, 256, 64
 LENGTH = _COLOURS + _CONTEXTS + _TEXTURES
+_SHADES, _CHROMAS = (20, 50, 100, 170), (-60, -20, -6, 6, 20, 60)  # grey levels at which a new bin starts
+COLOUR_BINS = (len(_SHADES) + 1) * (len(_CHROMAS) + 1) ** 2
 _TAPS = gaussian_taps(1.5)
 
 
@@ -74,6 +76,15 @@ def _tint(ratio: float) -> int:
     """One of seven bins, narrow near the picture's average."""
     steps = int(abs(ratio) > 0.03) + int(abs(ratio) > 0.1) + int(abs(ratio) > 0.25)
     return 3 + (steps if ratio > 0 else -steps)
+
+
+def colour_histogram(ycc: np.ndarray, visible: np.ndarray) -> np.ndarray:
+    """(COLOUR_BINS,) square roots of the shares of a picture's own colours, which tell settings apart."""
+    shade = np.searchsorted(_SHADES, ycc[0])
+    blue, red = np.searchsorted(_CHROMAS, ycc[1:])
+    bins = (shade * (len(_CHROMAS) + 1) + blue) * (len(_CHROMAS) + 1) + red
+    counts = np.bincount(bins.ravel(), visible.ravel(), COLOUR_BINS)
+    return np.sqrt(counts / (counts.sum() + 1e-6), dtype=np.float32)
 
 
 def standardise(descriptors: np.ndarray) -> np.ndarray:

@@ -8,11 +8,13 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from vidmixlib.alignment.kernels import kernel
+from vidmixlib.alignment.kernels import F, kernel, span
 from vidmixlib.video.colour import to_planes
+from vidmixlib.video.colour import to_ycc as pixel_to_ycc
 
 FeatureKind = Literal["contrast", "raw"]
 MODEL_PIXELS = 64 * 36
+CELL = 4  # model pixels along a side of the coarse cells in which change is measured
 
 _GAINS = np.array([1, 2, 2], np.float32)[:, None, None]  # chroma varies about half as much as luma
 _NOISE_FLOOR = 2.0  # grey levels; weaker texture is not amplified to full contrast
@@ -41,6 +43,41 @@ def model_size(size: tuple[int, int]) -> tuple[int, int]:
 def to_ycc(rgb: np.ndarray) -> np.ndarray:
     """(height, width, 3) RGB as (3, height, width) float32 luma and doubled chroma, in grey levels."""
     return to_planes(rgb) * _GAINS
+
+
+@kernel
+def shrunk_ycc(thumbnail: np.ndarray) -> np.ndarray:
+    """`to_ycc` of a (2h, 2w, 3) uint8 picture at half its size: (3, h, w)."""
+    out = np.empty((3, thumbnail.shape[0] // 2, thumbnail.shape[1] // 2), F)
+    both = np.empty(thumbnail[0].size, F)
+    for y in range(out.shape[1]):
+        upper, lower = thumbnail[2 * y].reshape(-1), thumbnail[2 * y + 1].reshape(-1)
+        for i in span(0, len(both)):
+            both[i] = (F(upper[i]) + F(lower[i])) * F(0.25)
+        for x in range(out.shape[2]):
+            pair = both[6 * x :]
+            luma, blue, red = pixel_to_ycc(pair[0] + pair[3], pair[1] + pair[4], pair[2] + pair[5])
+            out[0, y, x], out[1, y, x], out[2, y, x] = luma, _GAINS[1, 0, 0] * blue, _GAINS[2, 0, 0] * red
+    return out
+
+
+@kernel
+def cell_means(values: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+    """Fill `out` (h // CELL, w // CELL) with the mean of `values * weights` (h, w) in each cell."""
+    rows, columns = out.shape
+    top, left = (len(values) - rows * CELL) // 2, (values.shape[1] - columns * CELL) // 2
+    line = np.empty(columns * CELL, F)
+    for row in range(rows):
+        line[:] = 0
+        for y in range(top + row * CELL, top + (row + 1) * CELL):
+            value, weight = values[y, left:], weights[y, left:]
+            for x in span(0, len(line)):
+                line[x] += value[x] * weight[x]
+        for column in range(columns):
+            total = F(0)
+            for x in span(column * CELL, (column + 1) * CELL):
+                total += line[x]
+            out[row, column] = total / F(CELL**2)
 
 
 def raw_pixels(ycc: np.ndarray) -> np.ndarray:

@@ -30,7 +30,7 @@ class Placed(NamedTuple):
     visible: np.ndarray  # as `Picture.visible`
     size: Size  # of its video
     pose: Pose
-    visit: int
+    view: int
 
     def to_sheet(self, shape: tuple[int, ...], scale: float) -> np.ndarray:
         """(2, 3): from the pixels of an image of this frame to those of a sheet `scale` times the source."""
@@ -52,7 +52,7 @@ def paint(candidates: Sequence[Placed], width: float, height: float, scale: floa
 
 
 def _choose(candidates: Sequence[Placed], width: float, height: float) -> list[Placed]:
-    """Cover the panorama with few pictures, first those of one visit: it shows people once, in one light."""
+    """Cover the panorama with few pictures, view by view in the order given."""
     cells = _PLAN_CELLS / min(candidates[0].size)
     grid = math.ceil(width * cells), math.ceil(height * cells)
     footprints = (
@@ -69,27 +69,21 @@ def _choose(candidates: Sequence[Placed], width: float, height: float) -> list[P
         ).reshape(len(candidates), -1)
         == 2
     )
-    visits = np.array([placed.visit for placed in candidates])
-    zooms = np.array([placed.pose.zoom for placed in candidates])
-    sharpness = np.minimum(zooms, 1) ** 2  # a wide shot covers much, but is blurred when enlarged
-    main = max(
-        np.unique(visits), key=lambda v: footprints[visits == v].any(0).sum() * sharpness[visits == v].mean()
-    )
+    views = np.array([placed.view for placed in candidates])
     least = _WORTH * np.prod(candidates[0].size) * cells**2
     bare, chosen = np.ones(footprints.shape[1], bool), list[int]()
-    for allowed in (visits == main, visits != main):
-        pool = np.flatnonzero(allowed)
+    for pool in np.split(np.arange(len(views)), np.flatnonzero(np.diff(views)) + 1):
+        typical = footprints[pool].mean(0)
         while len(pool):
             gains = np.count_nonzero(footprints[pool] & bare, axis=1)
             worthwhile = gains >= (least if chosen else 0)
-            pool, gains = pool[worthwhile], gains[worthwhile]
-            if len(pool):
-                # A picture that overlaps what is painted can be matched to it in exposure, and hide its seam.
-                shared = 1 - gains / np.maximum(np.count_nonzero(footprints[pool], axis=1), 1)
-                pick = int(np.argmax(gains * sharpness[pool] * np.minimum(shared + 0.02, 0.35)))
-                chosen.append(int(pool[pick]))
-                bare &= ~footprints[pool[pick]]
-                pool = np.delete(pool, pick)
+            if not worthwhile.any():
+                break
+            pool = pool[worthwhile]
+            pick = int(np.argmax((footprints[pool] & bare) @ typical))
+            chosen.append(int(pool[pick]))
+            bare &= ~footprints[pool[pick]]
+            pool = np.delete(pool, pick)
     return [candidates[index] for index in chosen]
 
 

@@ -1,6 +1,7 @@
 """The reduce step: from the pieces of every video to one `Summary`."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,15 +12,18 @@ from vidmixlib.frames.sampling import picture_size
 from vidmixlib.labels import groups
 from vidmixlib.panoramas.layout import Panorama
 from vidmixlib.panoramas.painting import Placed, paint
-from vidmixlib.pipeline.spill import Shelved
+from vidmixlib.pipeline.pieces import Piece
+from vidmixlib.pipeline.spill import Spill
 from vidmixlib.scenes.hierarchy import Hierarchy, build_hierarchy
 from vidmixlib.scenes.settings import Settings
 from vidmixlib.scenes.views import FirstPass
-from vidmixlib.summary.records import FRAME, Preview, Recording, outlines
+from vidmixlib.shots.marking import CUT, NOTHING
+from vidmixlib.summary.previews import thinned
+from vidmixlib.summary.records import FRAME, TRANSITION, Preview, Recording, outlines
 from vidmixlib.summary.result import Summary
 from vidmixlib.threads import threaded_map
 
-_MOST_PREVIEWS = 1200
+_MOST_PREVIEWS, _SPARE_PREVIEWS = 1200, 300  # in all; or so many beyond one for each scene
 _MOST_CANDIDATES = 400  # pictures for one panorama
 
 
@@ -28,12 +32,14 @@ class Reading(NamedTuple):
 
     recording: Recording
     first_frame: int
-    pieces: list[Shelved]
+    pieces: list[Piece]
 
 
-def assemble(readings: Sequence[Reading], settings: Settings) -> Summary:
+def assemble(readings: Sequence[Reading], settings: Settings, spill: Spill) -> Summary:
     """Merge the statistics of all pieces into one hierarchy, and paint its scenes."""
     pieces = [piece for reading in readings for piece in reading.pieces]
+    for reading in readings:
+        reading.pieces[0].first_pass.frames[["begins", "breaks"]][0] = CUT, True
     first_pass = FirstPass.join([piece.first_pass for piece in pieces])
     hierarchy = build_hierarchy(first_pass, settings)
     videos = [reading.recording for reading in readings]
@@ -41,32 +47,47 @@ def assemble(readings: Sequence[Reading], settings: Settings) -> Summary:
 
     pictures, previews, start = {}, {}, 0
     for piece in pieces:
-        pictures.update({start + frame: picture for frame, picture in piece.pictures.items()})
-        previews.update({start + frame: preview for frame, preview in piece.previews.items()})
+        pictures.update({start + picture.row: picture for picture in piece.pictures})
+        previews.update({start + row: ticket for row, ticket in piece.previews})
         start += len(piece.first_pass.frames)
 
     def panorama(rows: np.ndarray, size: complex) -> Panorama:
         pictured = [row for row in rows.tolist() if row in pictures]
+        pictured.sort(key=lambda row: -hierarchy.claims[frames["view"][row]])
         candidates = []
-        for row in pictured[:: len(pictured) // _MOST_CANDIDATES + 1]:
-            video, *_, x, y, zoom, angle = frames[row].tolist()
-            pose, run = Pose.of(x, y, zoom, angle), int(first_pass.frames["run"][row])
-            candidates.append(Placed(*pictures[row], videos[video].size, pose, run))
+        for row in pictured[:_MOST_CANDIDATES]:
+            (video, *_, view, x, y, zoom, angle), (_, ticket, visible) = frames[row].tolist(), pictures[row]
+            pose = Pose.of(x, y, zoom, angle)
+            candidates.append(Placed(partial(spill.read, ticket), visible, videos[video].size, pose, view))
         source = videos[_commonest(frames["video"][rows])].size
         return paint(candidates, size.real, size.imag, picture_size(source)[0] / source[0])
 
+    rows = np.array(sorted(previews), int)
+    budget = max(_MOST_PREVIEWS, len(sizes) + _SPARE_PREVIEWS)
+    rows = rows[thinned([frames["view"][rows], hierarchy.labels[rows]], 1, budget)]
     return Summary(
         videos,
         frames,
         np.array([level.labels for level in hierarchy.levels]),
         hierarchy.default_level,
         threaded_map(panorama, groups(hierarchy.labels), sizes),
-        [
-            Preview(row, previews[row]())
-            for row in _thinned(np.array(sorted(previews), int), hierarchy.labels)
-        ],
+        [Preview(row, spill.read(previews[row])) for row in rows.tolist()],
         np.array([level.description_length for level in hierarchy.levels]),
+        transitions=_transitions(first_pass.frames, frames["video"]),
     )
+
+
+def _transitions(marks: np.ndarray, videos: np.ndarray) -> np.ndarray:
+    """TRANSITION rows. Each spans the mixed frames on both sides of its shot's start."""
+    rows = np.flatnonzero(marks["begins"] > CUT)
+    edges = np.flatnonzero(np.diff(marks["mixed"]) | (np.diff(videos) > 0)) + 1
+    edges = np.r_[0, edges, len(marks)]
+    before, after = (np.searchsorted(edges, at, "right") for at in (rows - 1, rows))
+    found = np.zeros(len(rows), TRANSITION)
+    found["row"], found["kind"] = rows, marks["begins"][rows]
+    found["first"] = np.where(marks["mixed"][rows - 1], edges[before - 1], rows)
+    found["stop"] = np.where(marks["mixed"][rows], edges[after], rows)
+    return found
 
 
 def _frame_rows(
@@ -79,8 +100,8 @@ def _frame_rows(
     frames["frame"] = np.concatenate(
         [r.first_frame + np.arange(n) for r, n in zip(readings, counts, strict=True)]
     )
-    for column in ("time", "shot", "view"):
-        frames[column] = first_pass.frames[column]
+    frames["time"], frames["view"] = first_pass.frames["time"], first_pass.frames["view"]
+    frames["shot"] = np.cumsum(first_pass.frames["begins"] != NOTHING) - 1
     frames["zoom"] = 1
 
     video_sizes = np.array([reading.recording.size for reading in readings])
@@ -103,12 +124,3 @@ def _frame_rows(
 
 def _commonest(numbers: np.ndarray) -> int:
     return int(np.bincount(numbers).argmax())
-
-
-def _thinned(rows: np.ndarray, labels: np.ndarray) -> list[int]:
-    """A bounded choice of previews: one for each scene, and the rest evenly spread."""
-    if len(rows) <= _MOST_PREVIEWS:
-        return rows.tolist()
-    each_scene = [own[len(own) // 2] for own in groups(labels[rows]) if len(own)]
-    spread = np.linspace(0, len(rows) - 1, max(_MOST_PREVIEWS - len(each_scene), _MOST_PREVIEWS // 4))
-    return rows[np.union1d(each_scene, spread).astype(int)].tolist()

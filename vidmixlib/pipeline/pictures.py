@@ -5,20 +5,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vidmixlib.frames.observations import Observation, Role
+from vidmixlib.alignment.poses import Pose
+from vidmixlib.alignment.warps import moved
 from vidmixlib.scenes.online import Placement
 from vidmixlib.storage import jpeg
 from vidmixlib.summary.records import Preview
 from vidmixlib.video.base import resized
 
-_APART, _APART_AT_END = 0.15, 0.04  # frames between the pictures of a view, and before a run's last
+_APART, _APART_AT_END = 0.15, 0.04  # frames between the pictures of a view, and before the last of a stay
 _PREVIEW_PIXELS, _PREVIEW_QUALITY = 320 * 180, 70
 
 
 class Picture(NamedTuple):
     """A frame to paint a panorama with."""
 
-    frame: int
+    row: int
     jpeg: bytes
     visible: np.ndarray  # (h, w) uint8 at the model's size: 0 on bars, 1 under overlays, 2 elsewhere
 
@@ -31,61 +32,65 @@ class Album:
         self._pictures: list[Picture] = []
         self._previews: list[Preview] = []
         self._places: dict[int, list[complex]] = {}  # where each view's pictures lie, in frames
-        self._spare: tuple[int, Observation, Placement] | None = None  # the latest picture not kept
-        self._stand_in: tuple[int, Observation, Placement] | None = None  # for a run that has none yet
+        self._spare: Placement | None = None  # the best sample of this stay in a view that was not kept
 
-    def add(self, frame: int, observation: Observation, placement: Placement) -> None:
-        if observation.breaks_continuity:
-            self._end_run()
-        if observation.role is Role.BLANK:
-            return
-        pictured = observation.glimpse.picture is not None
-        steady = observation.role is Role.STEADY
-        if not (pictured and steady):
-            if self._previewed == -math.inf and (steady or not self._stand_in):
-                self._stand_in = frame, observation, placement
-            return
-        self._stand_in = None
-        self._spare = (
-            None if self._keep(frame, observation, placement, _APART) else (frame, observation, placement)
-        )
-        if observation.glimpse.time - self._previewed >= self._preview_gap:
-            self._preview(frame, observation)
+    def add(self, placement: Placement) -> None:
+        block, sample, view, _ = placement
+        if self._spare and self._spare.view != view:
+            self._end_stay()
+        if block.pictures[sample] is not None:
+            self._keep(placement, _APART)
+            if block.times[sample] - self._previewed >= self._preview_gap:
+                self._preview(placement)
+        if block.pictures[sample] is not None or not self._spare:
+            self._spare = placement
 
     def finish(self) -> tuple[list[Picture], list[Preview]]:
-        self._end_run()
+        """Rows are those of the samples."""
+        self._end_stay()
         return self._pictures, self._previews
 
-    def _end_run(self) -> None:
-        if self._spare:
-            self._keep(*self._spare, _APART_AT_END)
-        if self._stand_in:
-            self._keep(*self._stand_in, _APART)
-            self._preview(*self._stand_in[:2])
-        self._spare, self._stand_in, self._previewed = None, None, -math.inf
+    def _end_stay(self) -> None:
+        """A view that no sharp picture fell in makes do with a thumbnail."""
+        if spare := self._spare:
+            if spare.view not in self._places:
+                self._preview(spare)
+                self._keep(spare, 0)
+            elif spare.block.pictures[spare.sample] is not None:
+                self._keep(spare, _APART_AT_END)
+        self._spare, self._previewed = None, -math.inf
 
-    def _keep(self, frame: int, observation: Observation, placement: Placement, apart: float) -> bool:
-        height, width = observation.visible.shape
-        place = complex(placement.pose.shift.real / width, placement.pose.shift.imag / height)
-        places = self._places.setdefault(placement.view, [])
-        if placement.view >= 0 and any(abs(place - other) < apart for other in places):
-            return False
-        places.append(place)
-        top, left = ((bar + 1) // 2 for bar in observation.bars)
-        visible = observation.visible.astype(np.uint8)
-        visible[top : height - top, left : width - left] += 1
-        self._pictures.append(Picture(frame, jpeg.encode(_sharpest(observation), 92), visible))
-        return True
+    def _keep(self, placement: Placement, apart: float) -> None:
+        block, sample, view, pose = placement
+        height, width = block.visible.shape[1:]
+        place, places = (
+            complex(pose.shift.real / width, pose.shift.imag / height),
+            self._places.setdefault(view, []),
+        )
+        if all(abs(place - other) >= apart for other in places):
+            places.append(place)
+            (top, left), visible = block.bars[sample], block.visible[sample].copy()
+            visible[top : height - top, left : width - left] += 1
+            visible = np.maximum(_whole(visible, placement), _whole(np.ones_like(visible), placement) == 0)
+            self._pictures.append(
+                Picture(int(block.rows[sample]), jpeg.encode(_sharpest(placement), 92), visible)
+            )
 
-    def _preview(self, frame: int, observation: Observation) -> None:
-        picture = _sharpest(observation)
+    def _preview(self, placement: Placement) -> None:
+        picture, (block, sample, *_) = _sharpest(placement), placement
         height, width = picture.shape[:2]
         scale = min(math.sqrt(_PREVIEW_PIXELS / (width * height)), 1)
         small = resized(picture, (max(round(width * scale), 1), max(round(height * scale), 1)))
-        self._previews.append(Preview(frame, jpeg.encode(small, _PREVIEW_QUALITY)))
-        self._previewed = observation.glimpse.time
+        self._previews.append(Preview(int(block.rows[sample]), jpeg.encode(small, _PREVIEW_QUALITY)))
+        self._previewed = block.times[sample]
 
 
-def _sharpest(observation: Observation) -> np.ndarray:
-    glimpse = observation.glimpse
-    return glimpse.thumbnail if glimpse.picture is None else glimpse.picture()
+def _sharpest(placement: Placement) -> np.ndarray:
+    picture = placement.block.pictures[placement.sample]
+    return _whole(placement.block.thumbnails[placement.sample], placement) if picture is None else picture
+
+
+def _whole(image: np.ndarray, placement: Placement) -> np.ndarray:
+    """A thumbnail or its mask, put back where it lies in the frame if it was a layout's window."""
+    scale, shift = placement.block.framings[placement.sample].tolist()
+    return moved(image, Pose(scale, shift * image.shape[1] / placement.block.visible.shape[2]).inverse())

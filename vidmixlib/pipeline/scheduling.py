@@ -9,12 +9,12 @@ from typing import Any
 from uuid import uuid4
 
 from vidmixlib.errors import InputError
-from vidmixlib.pipeline.pieces import Job, Piece, read_piece
+from vidmixlib.pipeline.pieces import Piece, Stretch, read_piece
 from vidmixlib.pipeline.store import PieceStore, code_digest
 
 
 def run_jobs(
-    jobs: Sequence[Job], store: PieceStore | None, client: Any, progress: bool
+    jobs: Sequence[Stretch], store: PieceStore | None, client: Any, progress: bool
 ) -> Iterator[tuple[int, Piece | InputError]]:
     """Yield each job's number with its piece, or the reason why it has none, as soon as it is ready."""
     waiting = {}
@@ -30,7 +30,7 @@ def run_jobs(
         yield number, result
 
 
-def _on_cluster(client: Any, jobs: dict[int, Job]) -> Iterator[tuple[int, Piece | InputError]]:
+def _on_cluster(client: Any, jobs: dict[int, Stretch]) -> Iterator[tuple[int, Piece | InputError]]:
     """Dask hands the job of a worker that dies to another. A job that kills several is given up."""
     from distributed import KilledWorker, as_completed
 
@@ -55,19 +55,19 @@ def _on_cluster(client: Any, jobs: dict[int, Job]) -> Iterator[tuple[int, Piece 
         raise
 
 
-def _task(job: Job) -> Callable[[], Piece | InputError]:
+def _task(job: Stretch) -> Callable[[], Piece | InputError]:
     """The job as bytes that only a worker unpacks, so that the scheduler needs no vidmixlib."""
     packed = pickle.dumps(partial(_attempt_on_worker, job, code_digest()))
     return lambda: pickle.loads(packed)()
 
 
-def _attempt_on_worker(job: Job, code: list[str]) -> Piece | InputError:
+def _attempt_on_worker(job: Stretch, code: list[str]) -> Piece | InputError:
     if code != code_digest():
         raise ImportError("they have another")
     return _attempt(job, progress=False)
 
 
-def _attempt(job: Job, progress: bool) -> Piece | InputError:
+def _attempt(job: Stretch, progress: bool) -> Piece | InputError:
     try:
         job.video.check_unchanged()
         piece = read_piece(job, progress)

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +10,9 @@ import numpy as np
 
 from vidmixlib.alignment.poses import Pose
 from vidmixlib.errors import InputError
-from vidmixlib.frames.descriptors import LENGTH
 from vidmixlib.pipeline.pictures import Picture
-from vidmixlib.pipeline.pieces import Job, Piece
-from vidmixlib.scenes.views import FirstPass, KeptFrame, Link, Opening, Packed, View
+from vidmixlib.pipeline.pieces import Piece, Stretch
+from vidmixlib.scenes.views import FirstPass, Link, Packed, View
 from vidmixlib.storage import PathLike, file_digest, load_arrays, save_arrays, user_path
 from vidmixlib.summary.records import Preview
 from vidmixlib.summary.saving import pack, unpack
@@ -30,7 +29,7 @@ class PieceStore:
         self._digest = cache(file_digest)
         self._used: set[Path] = set()
 
-    def get(self, job: Job) -> Piece | None:
+    def get(self, job: Stretch) -> Piece | None:
         """The stored piece, unless there is none or it is damaged."""
         try:
             job.video.check_unchanged()
@@ -38,7 +37,7 @@ class PieceStore:
         except (InputError, KeyError, ValueError, OSError):
             return None
 
-    def put(self, job: Job, piece: Piece) -> None:
+    def put(self, job: Stretch, piece: Piece) -> None:
         if path := self._path(job):
             self._folder.mkdir(0o700, parents=True, exist_ok=True)  # pieces hold pictures
             save_arrays(path, _KIND, _VERSION, _to_arrays(piece), compress=False)
@@ -49,7 +48,7 @@ class PieceStore:
             if _NAME.fullmatch(path.name) and path not in self._used:
                 path.unlink()
 
-    def _path(self, job: Job) -> Path | None:
+    def _path(self, job: Stretch) -> Path | None:
         """None for folders and arrays, which have no one file to hash."""
         video = job.video
         if video.path is None or not video.path.is_file():
@@ -70,53 +69,41 @@ def code_digest() -> list[str]:
 
 
 def _to_arrays(piece: Piece) -> dict[str, Any]:
-    frames, views, links, opening = piece.first_pass
-    kept = [(index, frame, held) for index, view in enumerate(views) for frame, held in view.kept.items()]
-    described: list[View | KeptFrame] = [*views, *(held for *_, held in kept)]
-    canvases = [item.statistics for item in described]
+    frames, views, links = piece.first_pass
     return {
         "frames": frames,
-        "opening": np.array(opening or (), complex),
         "links": np.array([(first, second, *pose, nats) for first, second, pose, nats in links], complex),
         "frame_sizes": np.array([view.frame_size for view in views], complex),
-        "kept": np.array([owner_and_frame[:2] for owner_and_frame in kept], int),
-        "descriptors": np.array([item.descriptor for item in described], np.float32).reshape(-1, LENGTH),
-        "shapes": np.array([canvas.shape for canvas in canvases], int),
-        "origins": np.array([canvas.origin for canvas in canvases], complex),
-        "picture_frames": np.array([picture.frame for picture in piece.pictures], int),
+        "descriptors": np.array([view.descriptor for view in views], np.float32),
+        "colours": np.array([view.colours for view in views], np.float32),
+        "shapes": np.array([view.statistics.planes.shape for view in views], int),
+        "origins": np.array([view.statistics.origin for view in views], complex),
+        "picture_rows": np.array([picture.row for picture in piece.pictures], int),
         "picture_masks": np.array([picture.visible for picture in piece.pictures], np.uint8),
         "preview_rows": np.array([preview.row for preview in piece.previews], int),
         "losses": np.array(piece.losses, str),
-        **pack("canvas", [canvas.read() for canvas in canvases]),
+        **pack("canvas", [view.statistics.planes.tobytes() for view in views]),
         **pack("picture", [picture.jpeg for picture in piece.pictures]),
         **pack("preview", [preview.jpeg for preview in piece.previews]),
     }
 
 
 def _from_arrays(arrays: dict[str, np.ndarray]) -> Piece:
-    stored = zip(unpack("canvas", arrays), arrays["shapes"].tolist(), arrays["origins"].tolist(), strict=True)
-    canvases = [Packed(partial(bytes, data), tuple(shape), origin) for data, shape, origin in stored]
-    described = zip(canvases, arrays["descriptors"], strict=True)
-    views = [
-        View(canvas, size, descriptor, {})
-        for size, (canvas, descriptor) in zip(arrays["frame_sizes"].tolist(), described, strict=False)
-    ]
-    for (view, frame), held in zip(arrays["kept"].tolist(), described, strict=True):
-        views[view].kept[frame] = KeptFrame(*held)
+    stored = zip(unpack("canvas", arrays), arrays["shapes"], arrays["origins"].tolist(), strict=True)
+    canvases = [Packed(np.frombuffer(data, np.int8).reshape(shape), origin) for data, shape, origin in stored]
+    views = zip(
+        canvases, arrays["frame_sizes"].tolist(), arrays["descriptors"], arrays["colours"], strict=True
+    )
     links = [
-        Link(int(first.real), int(second.real), Pose(scale, shift), nats.real)
-        for first, second, scale, shift, nats in arrays["links"].tolist()
+        Link(int(one.real), int(other.real), Pose(*pose), nats.real)
+        for one, other, *pose, nats in arrays["links"].tolist()
     ]
-    opening = None
-    if arrays["opening"].size:
-        same_run, step = arrays["opening"].tolist()
-        opening = Opening(bool(same_run), step)
     pictures = zip(
-        arrays["picture_frames"].tolist(), unpack("picture", arrays), arrays["picture_masks"], strict=True
+        arrays["picture_rows"].tolist(), unpack("picture", arrays), arrays["picture_masks"], strict=True
     )
     previews = zip(arrays["preview_rows"].tolist(), unpack("preview", arrays), strict=True)
     return Piece(
-        FirstPass(arrays["frames"], views, links, opening),
+        FirstPass(arrays["frames"], [View(*view) for view in views], links),
         [Picture(*picture) for picture in pictures],
         [Preview(*preview) for preview in previews],
         tuple(arrays["losses"].tolist()),

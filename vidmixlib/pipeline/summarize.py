@@ -14,7 +14,7 @@ from vidmixlib.errors import InputError
 from vidmixlib.pipeline.assembly import Reading, assemble
 from vidmixlib.pipeline.pieces import Piece, plan
 from vidmixlib.pipeline.scheduling import run_jobs
-from vidmixlib.pipeline.spill import Shelf, Shelved
+from vidmixlib.pipeline.spill import Spill
 from vidmixlib.pipeline.store import PieceStore
 from vidmixlib.scenes.settings import Settings
 from vidmixlib.storage import PathLike, writing_to
@@ -23,7 +23,7 @@ from vidmixlib.summary.result import Summary
 from vidmixlib.video import Source, Video, open_video
 from vidmixlib.video.base import DEFAULT_FPS, Crop, is_picture, printable
 
-_SHELF_IN_MEMORY = 64 << 20  # bytes; more go to a temporary file
+_SPILL_IN_MEMORY = 64 << 20  # bytes; more go to a temporary file
 
 
 def summarize(
@@ -54,13 +54,13 @@ def summarize(
     videos, failures = _open_all(source, partial(open_video, fps=fps, start=start, end=end, crop=crop))
     jobs = [job for video in videos for job in plan(video, settings)]
     store = cache if cache is None or isinstance(cache, PieceStore) else PieceStore(cache)
-    with writing_to(gettempdir()), SpooledTemporaryFile(_SHELF_IN_MEMORY) as file:
-        shelf = Shelf(file)
+    with writing_to(gettempdir()), SpooledTemporaryFile(_SPILL_IN_MEMORY) as file:
+        spill = Spill(file)
         results = {
-            number: shelf.shelve(result) if isinstance(result, Piece) else result
+            number: spill.lighten(result) if isinstance(result, Piece) else result
             for number, result in run_jobs(jobs, store, client, progress)
         }
-        by_video: dict[Video, list[Shelved | InputError]] = {video: [] for video in videos}
+        by_video: dict[Video, list[Piece | InputError]] = {video: [] for video in videos}
         for number, job in enumerate(jobs):
             by_video[job.video].append(results[number])
         readings = []
@@ -71,7 +71,7 @@ def summarize(
                 failures.append(error)
         if not readings:
             raise failures[0]
-        summary = assemble(readings, settings)
+        summary = assemble(readings, settings, spill)
     summary.failures = [str(error) for error in failures]
     if min_shot_length:
         _join_short_shots(summary, min_shot_length)
@@ -110,7 +110,7 @@ def _distinct_names(videos: Sequence[Video]) -> list[str]:
     return names
 
 
-def _reading(video: Video, name: str, results: list[Shelved | InputError]) -> Reading:
+def _reading(video: Video, name: str, results: list[Piece | InputError]) -> Reading:
     pieces, losses = [], dict[str, None]()
     for result in results:
         if isinstance(result, InputError):

@@ -87,6 +87,17 @@ class Canvas:
             self.grow(pose(other.corners()))
         add_warped(self.sums, other.sums, *self.pixel_map(other, pose), weight)
 
+    def fill(self, other: "Canvas", pose: Pose) -> None:
+        """As `add`, but only on pixels that no frame has seen. The grid must hold `other` already."""
+        low, high = bounds(pose(other.corners()) - self.origin)
+        top, left = max(int(low.imag), 0), max(int(low.real), 0)
+        here = self.sums[:, top : int(high.imag) + 2, left : int(high.real) + 2]
+        bare = here[0] < 0.5
+        if bare.any():
+            new = Canvas(np.zeros(here.shape, np.float32), self.origin + complex(left, top))
+            new.add(other, pose, grow=False)
+            np.copyto(here, new.sums, where=bare)
+
     def pixel_map(self, other: "Canvas", pose: Pose) -> tuple[complex, complex]:
         """(scale, shift) taking this canvas's pixel indices to those of `other`, which lies at `pose`."""
         scale, shift = pose.inverse()

@@ -7,9 +7,11 @@ import cv2
 import numpy as np
 
 from vidmixlib.alignment.poses import Pose, bounds, corners
+from vidmixlib.labels import numbered
 from vidmixlib.scenes.canvas import Canvas
 from vidmixlib.scenes.evidence import naming_cost
-from vidmixlib.scenes.views import Link, View
+from vidmixlib.scenes.views import BLANK, FirstPass, Link, View
+from vidmixlib.shots.marking import NOTHING
 
 
 class Extent(NamedTuple):
@@ -21,6 +23,7 @@ class Extent(NamedTuple):
 
 
 SCENE_EXTENT = Extent(8.0, 3.5, 6.0)
+_DISTINCT = 0.9  # a stage that keeps more than this share of the clusters replaces the level before it
 
 
 @dataclass(eq=False)
@@ -31,7 +34,6 @@ class Cluster:
     hull: np.ndarray  # points round all its frames
     narrowest: float  # the long side of a frame, on these axes
     widest: float
-    best_match: float = 0.0  # the most nats that any merge within it saved
 
     @classmethod
     def of_view(cls, index: int, view: View) -> "Cluster":
@@ -78,23 +80,24 @@ class Level(NamedTuple):
 
 
 class Clustering:
-    """Starts with a cluster for each view. Every merge changes the description length."""
+    """Starts with a cluster for each view, and keeps an account of the nats that each merge saved."""
 
-    def __init__(self, views: list[View]) -> None:
-        self.views = views
-        self.owners = [Cluster.of_view(index, view) for index, view in enumerate(views)]  # of each view
-        self.cost = naming_cost(len(views))
-        self.description_length = 0.0
+    def __init__(self, first_pass: FirstPass) -> None:
+        self.views, self.seconds = first_pass.views, first_pass.seconds()
+        frames = first_pass.frames[first_pass.frames["view"] != BLANK]
+        self.frames = np.bincount(frames["view"], minlength=len(self.views))  # of each view
+        self.shots = np.zeros(len(self.views), int)  # the last that each view is in
+        self.shots[frames["view"]] = np.cumsum(frames["begins"] != NOTHING)
+        self.owners = [Cluster.of_view(index, view) for index, view in enumerate(self.views)]  # of each view
+        self.cost = naming_cost(len(self.views))
         self.merges: list[Link] = []
-        self.near_misses: list[Link] = []  # matches that saved too little, but deserve a closer look
-        self.levels = [Level(self.labels(), 0.0, "online EM")]
+        self._stages = [(self.labels(), "online EM")]
 
     def clusters(self) -> list[Cluster]:
         return list(dict.fromkeys(self.owners))
 
     def labels(self) -> np.ndarray:
-        numbers = {cluster: number for number, cluster in enumerate(self.clusters())}
-        return np.array([numbers[owner] for owner in self.owners], np.int32)
+        return numbered(self.owners)
 
     def pose(self, view: int) -> Pose:
         """Where a view lies on its cluster."""
@@ -111,18 +114,37 @@ class Clustering:
         joined = first.joined(second, pose, most)
         if joined is None:
             return False
-        joined.best_match = max(first.best_match, second.best_match, link.nats)
         for view in joined.poses:
             self.owners[view] = joined
-        self.description_length += self.cost - link.nats
         self.merges.append(link)
         return True
 
-    def note_level(self, made_by: str) -> None:
-        """Make the present clusters a level, if they differ from the last."""
-        labels = self.labels()
-        if np.array_equal(labels, self.levels[-1].labels):
-            return
-        if self.levels[-1].made_by == made_by and labels.max() > 0.9 * self.levels[-1].labels.max():
-            self.levels.pop()  # too like this one to be worth a level
-        self.levels.append(Level(labels, self.description_length, made_by))
+    def detach(self, views: set[int]) -> list[Cluster]:
+        """Take views out of their one cluster. Returns the clusters that their own links make of them."""
+        poses = self.owners[min(views)].poses
+        among = [link for link in self.merges if {link.first, link.second} <= views]
+        self.merges = [link for link in self.merges if views.isdisjoint(link[:2])]
+        for view in views:
+            self.owners[view] = Cluster.of_view(view, self.views[view])
+        for first, second, _, nats in among:
+            self.merge(Link(first, second, poses[first].inverse() @ poses[second], nats))
+        for view in views:
+            del poses[view]
+        return list(dict.fromkeys(self.owners[view] for view in sorted(views)))
+
+    def note_stage(self, made_by: str) -> None:
+        """Remember the present clusters, for a level."""
+        self._stages.append((self.labels(), made_by))
+
+    def finish(self) -> list[Level]:
+        """The stages worth a level, each cut wherever a scene was split later, and last the scenes."""
+        scenes, levels = self.labels(), list[Level]()
+        first, second = np.array([link[:2] for link in self.merges], int).reshape(-1, 2).T
+        lengths = self.cost - np.array([link.nats for link in self.merges])
+        for stage, made_by in [*self._stages, (scenes, "fragments")]:
+            labels = numbered(list(zip(stage.tolist(), scenes.tolist(), strict=True)))
+            if len(levels) > 1 and labels.max() > _DISTINCT * levels[-1].labels.max():
+                made_by = levels.pop().made_by
+            if not (levels and np.array_equal(labels, levels[-1].labels)):
+                levels.append(Level(labels, float(lengths @ (labels[first] == labels[second])), made_by))
+        return levels

@@ -12,12 +12,18 @@ import numpy as np
 from vidmixlib.alignment import fft
 from vidmixlib.alignment.poses import Pose
 from vidmixlib.alignment.warps import add_warped
+from vidmixlib.scenes.agreement import compare_tiles
 from vidmixlib.scenes.canvas import Canvas
 
 _COINCIDENCE = 11  # pixels; one patch of this size, such as a like object in both, is not believed
 _FAINT = 0.43  # means that correlate less may only be alike, as two faces are, and count for less
 _LEAST_OVERLAP = 200  # pixels
 _POSES = 70_000  # shifts, zooms and rolls that a match could have taken
+_LEAST_SHARE = 0.76  # of the correlation that images so steady have with another visit to their place
+_SAME_SPOT = 2.5  # pixels, and per cent of zoom: a pose at which anything fixed to the screen matches too
+_MORE_THAN_GRAPHIC = 0.4  # the share of the overlap that must then agree
+_STILL, _FROZEN = 0.003, 0.75  # the variance of a pixel that never changes, and their share in a slide
+_MARKED, _REWRITTEN = 0.4, 0.02  # a squared difference beyond any codec's, and their share in another slide
 _MARGIN = 6.0  # nats; real places resemble each other more often than chance would have it
 
 
@@ -31,6 +37,39 @@ def saved_nats(canvas: Canvas, patch: Canvas, pose: Pose) -> float:
     if abs(pose.scale) < 1:  # compare on the coarser grid, whose detail both have
         return _shared_information(canvas, patch, pose)
     return _shared_information(patch, canvas, pose.inverse())
+
+
+def same_place_nats(canvas: Canvas, patch: Canvas, pose: Pose) -> float:
+    """`saved_nats`; or 0 if likeness or a shared graphic explains the match better than one place does."""
+    nats = saved_nats(canvas, patch, pose)
+    if nats < naming_cost(1) / 2:
+        return nats
+    tiles = compare_tiles(canvas, patch, pose)
+    found, expected = np.average(
+        [tiles.correlation, tiles.reliability], 1, tiles.weight * tiles.shared + 1e-6
+    )
+    on_screen = abs(pose.shift) < _SAME_SPOT and abs(pose.scale - 1) < _SAME_SPOT / 100
+    only_graphic = on_screen and (tiles.agreeing() < _MORE_THAN_GRAPHIC or _other_slide(canvas, patch, pose))
+    return 0.0 if found < _LEAST_SHARE * expected**2 or only_graphic else nats
+
+
+def _other_slide(canvas: Canvas, patch: Canvas, pose: Pose) -> bool:
+    """Where nothing moves in either, no subject explains a difference, however small."""
+    first, second = (_with_variance(each) for each in (canvas, patch))  # warping squares would add to it
+    placed = np.zeros_like(first)
+    add_warped(placed, second, *canvas.pixel_map(patch, pose), 1.0)
+    (a, b), _ = _shared_means(first, placed)
+    energy = (a * a + b * b).mean(0)
+    still = first[-1] + placed[-1] < _STILL * (1 + energy)
+    differences = np.square(a - b).mean(0)
+    frozen, rewritten = energy[still].sum(), differences[still & (differences > _MARKED)].sum()
+    return bool(frozen > _FROZEN * energy.sum() and rewritten > _REWRITTEN * energy.sum())
+
+
+def _with_variance(canvas: Canvas) -> np.ndarray:
+    planes = canvas.as_one_frame().sums
+    planes[-1] -= np.square(planes[1:-1]).mean(0) / np.maximum(planes[0], 1e-3)
+    return planes
 
 
 def _shared_information(canvas: Canvas, patch: Canvas, pose: Pose) -> float:

@@ -1,36 +1,44 @@
-"""Levels above the scenes. No panorama joins two places, so these only gather scenes that look alike."""
+"""Levels above the scenes: settings, by the paper's soft re-estimation (Eq. 7 to 9) over colour and time.
+
+No panorama joins two places. Here each cluster is instead one Gaussian over the colours of its views and the
+shots that they are in, and each level is a mixture of half as many, fitted to the level below.
+"""
 
 import numpy as np
 
-from vidmixlib.frames.descriptors import standardise
-from vidmixlib.labels import groups
-from vidmixlib.scenes.clusters import Level
+from vidmixlib.labels import groups, numbered
+from vidmixlib.mixtures import Mixture, fit_reduction
+from vidmixlib.scenes.clusters import Clustering, Level
 
-_BLOCK = 512  # rows of the likeness matrix held at once
+_AXES = 24  # principal axes of the colour histograms, which have length 1
+_SPREAD = 0.1  # along each, the least that a setting varies
+_SHOT = 0.016  # the distance from one shot to the next: an edit stays with a setting for a few
+_MOST_GROUPS = 200  # at the first level; more are no help in browsing, and cost their square
 
 
-def coarser_levels(scenes: Level, descriptors: np.ndarray, cost: float) -> list[Level]:
-    """Halve the number of clusters until one is left. Each merge pays `cost` nats and saves none."""
-    descriptors, levels = standardise(descriptors), [scenes]
+def coarser_levels(scenes: Level, clustering: Clustering) -> list[Level]:
+    """Until one cluster is left. Each merge pays the cost of naming a view, and saves nothing."""
+    colours = np.array([view.colours for view in clustering.views], float)
+    colours -= colours.mean(0)
+    axes = np.linalg.eigh(colours.T @ colours)[1][:, -_AXES:]
+    points, levels = np.column_stack([colours @ axes, _SHOT * clustering.shots]), [scenes]
+    weights = clustering.frames / np.bincount(scenes.labels, clustering.frames)[scenes.labels]  # 1 a scene
     while (count := levels[-1].labels.max() + 1) > 1:
         below = levels[-1]
-        parents = _pair_off(np.array([descriptors[views].mean(0) for views in groups(below.labels)]))
-        length = below.description_length + cost * float(count - parents.max() - 1)
-        levels.append(Level(parents[below.labels], length, "likeness"))
+        mixture = _gaussians(points, weights, below.labels)
+        parents = fit_reduction(mixture, min((count + 1) // 2, _MOST_GROUPS), "em").assignments.argmax(1)
+        labels = numbered(parents[below.labels].tolist())
+        length = below.description_length + clustering.cost * float(count - labels.max() - 1)
+        levels.append(Level(labels, length, "colour and time"))
     return levels[1:]
 
 
-def _pair_off(means: np.ndarray) -> np.ndarray:
-    """(clusters,) parents: the half that are closest to their nearest neighbour join it."""
-    means = means / (np.linalg.norm(means, axis=1, keepdims=True) + 1e-9)
-    edges: list[tuple[float, int, int]] = []
-    for start in range(0, len(means), _BLOCK):
-        likeness = (means[start : start + _BLOCK] @ means.T).round(4)
-        np.fill_diagonal(likeness[:, start:], -np.inf)
-        edges += zip(-likeness.max(1), range(start, len(means)), likeness.argmax(1), strict=False)
-    roots, left = np.arange(len(means), dtype=np.int32), len(means)
-    for _, first, second in sorted(edges):
-        if roots[first] != roots[second] and left > (len(means) + 1) // 2:
-            low, high = sorted((roots[first], roots[second]))
-            roots[roots == high], left = low, left - 1
-    return np.unique(roots, return_inverse=True)[1].astype(np.int32)
+def _gaussians(points: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> Mixture:
+    """One for each cluster, with the moments of its (views, axes) points."""
+    members = groups(labels)
+    means = np.array([np.average(points[own], 0, weights[own]) for own in members])
+    variances = [
+        np.average((points[own] - mean) ** 2, 0, weights[own])
+        for own, mean in zip(members, means, strict=True)
+    ]
+    return Mixture(np.bincount(labels, weights), means, np.add(variances, _SPREAD**2))

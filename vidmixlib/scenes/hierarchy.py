@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from vidmixlib.labels import groups
-from vidmixlib.scenes.batch import reassign, reposition
 from vidmixlib.scenes.clusters import Clustering, Level
 from vidmixlib.scenes.grouping import coarser_levels
+from vidmixlib.scenes.loops import close_loops
 from vidmixlib.scenes.merging import merge_by_continuity, merge_by_matching
 from vidmixlib.scenes.settings import Settings
+from vidmixlib.scenes.splitting import absorb_fragments, split_unexplained
 from vidmixlib.scenes.views import FirstPass
 
 
@@ -17,29 +18,33 @@ class Hierarchy(NamedTuple):
     """Nested levels, finest first."""
 
     levels: list[Level]
-    default_level: int  # the one with the shortest description
+    default_level: int  # the scenes: where the evidence for merging ran out
     labels: np.ndarray  # (frames,) each frame's cluster at that level; -1 where it is blank
     poses: np.ndarray  # (frames, 2) complex scale and shift of each frame on that cluster, in model pixels
+    claims: np.ndarray  # (views,) the order in which they should be painted, highest first
 
 
 def build_hierarchy(first_pass: FirstPass, settings: Settings | None = None) -> Hierarchy:
-    """Merge by continuity, then by matching statistics, then run batch EM on the kept frames."""
-    settings, clustering = settings or Settings(), Clustering(first_pass.views)
+    """Merge where there is evidence, close loops, split what one panorama cannot show, and group the rest."""
+    settings, clustering = settings or Settings(), Clustering(first_pass)
     if first_pass.views and settings.continuity:
         merge_by_continuity(clustering, first_pass.links)
     if first_pass.views and settings.recursion:
-        merge_by_matching(clustering, settings.zoom_and_roll)
-        if settings.batch_em:
-            reassign(first_pass, clustering, settings.zoom_and_roll)
-    labels = np.append(clustering.labels(), -1)[first_pass.frames["view"]]
-    poses = _frame_poses(first_pass, clustering, labels)
-    if settings.batch_em:
-        poses = reposition(first_pass, labels, poses)
-    levels = clustering.levels
-    if first_pass.views:
-        descriptors = np.array([view.descriptor for view in first_pass.views])
-        levels = levels + coarser_levels(levels[-1], descriptors, clustering.cost)
-    return Hierarchy(levels, int(np.argmin([level.description_length for level in levels])), labels, poses)
+        merge_by_matching(clustering, first_pass.links if settings.continuity else [], settings.zoom_and_roll)
+    if settings.close_loops:
+        close_loops(clustering)
+    if settings.splitting:
+        split_unexplained(clustering)
+    totals = np.bincount(clustering.labels(), clustering.seconds)[clustering.labels()]
+    if settings.continuity:
+        absorb_fragments(clustering, first_pass.links)
+    levels = clustering.finish()
+    labels = np.append(levels[-1].labels, -1)[first_pass.frames["view"]]
+    groups_above = coarser_levels(levels[-1], clustering) if first_pass.views else []
+    claims = np.lexsort([-np.arange(len(totals)), clustering.seconds, totals]).argsort()
+    return Hierarchy(
+        levels + groups_above, len(levels) - 1, labels, _frame_poses(first_pass, clustering, labels), claims
+    )
 
 
 def _frame_poses(first_pass: FirstPass, clustering: Clustering, labels: np.ndarray) -> np.ndarray:

@@ -67,7 +67,7 @@ def spread(patch: Canvas, shifts: Shifts) -> Canvas:
     return Canvas(sums[:, :rows, :columns].copy(), patch.origin + shifts.first)
 
 
-class Step(NamedTuple):
+class Iteration(NamedTuple):
     """The result of one iteration of EM."""
 
     classes: list[Canvas]  # re-estimated by Eq. 19
@@ -76,7 +76,7 @@ class Step(NamedTuple):
     objective: float  # what EM raises, under the classes given: the frames' log ratio plus the log prior
 
 
-def em_step(classes: Sequence[Canvas], weights: ArrayLike, frames: Sequence[Canvas]) -> Step:
+def em_step(classes: Sequence[Canvas], weights: ArrayLike, frames: Sequence[Canvas]) -> Iteration:
     """One exact iteration over every class and shift, for latent images of fixed size.
 
     `Canvas.gaussian` adds a prior and a variance floor. The objective has both too, so it cannot fall.
@@ -94,7 +94,7 @@ def em_step(classes: Sequence[Canvas], weights: ArrayLike, frames: Sequence[Canv
         objective += float(log_total)
         for total, shifts, share in zip(totals, scores, shares, strict=True):
             total.sums += share * spread(frame, shifts).sums
-    return Step(totals, responsibilities.mean(0), responsibilities, objective)
+    return Iteration(totals, responsibilities.mean(0), responsibilities, objective)
 
 
 def _log_prior(canvas: Canvas) -> float:

@@ -15,7 +15,7 @@ from vidmixlib.alignment.poses import Pose, centre
 from vidmixlib.alignment.warps import add_warped
 from vidmixlib.frames.features import blur
 from vidmixlib.scenes.canvas import Canvas
-from vidmixlib.scenes.evidence import saved_nats
+from vidmixlib.scenes.evidence import same_place_nats
 from vidmixlib.scenes.refinement import refine
 
 # A picture is only ever shrunk onto the other, which then takes its turn. Enlarging would invent detail.
@@ -103,7 +103,7 @@ def settle(first: Canvas, second: Canvas, proposals: list[Proposal]) -> Match:
         if all(abs(pose.shift - other.shift) + 20 * abs(pose.scale / other.scale - 1) > 4 for other in tried):
             tried.append(pose)
             refined = refine(first, second, pose).pose
-            best = max(best, Match(refined, saved_nats(first, second, refined)), key=lambda m: m.nats)
+            best = max(best, Match(refined, same_place_nats(first, second, refined)), key=lambda m: m.nats)
     return best
 
 

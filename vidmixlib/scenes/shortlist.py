@@ -15,7 +15,7 @@ def most_alike(descriptors: np.ndarray, own: np.ndarray, labels: np.ndarray, cou
 
     `descriptors` is (probes, length), standardised. `labels` (probes,) holds each probe's cluster.
     """
-    own = _sample(own)
+    own = own[:: len(own) // _MOST_OWN + 1]
     likeness = (descriptors[own] @ descriptors.T).round(4)  # rounded, so that every machine agrees
     likeness[:, labels == labels[own[0]]] = -np.inf
     nearest = np.argsort(-likeness.max(0), kind="stable")[: 16 * count]
@@ -28,23 +28,3 @@ def most_alike(descriptors: np.ndarray, own: np.ndarray, labels: np.ndarray, cou
             ranked.append((score - _SPREAD * met[labels[other]] ** 0.5, min(mine, other), max(mine, other)))
             met[labels[other]] += 1
     return [(first, second) for _, first, second in sorted(ranked, reverse=True)[:count]]
-
-
-def most_alike_between(
-    descriptors: np.ndarray, own: np.ndarray, others: np.ndarray, count: int
-) -> list[Pair]:
-    """`count` pairs of one of `own` and one of `others`, with no probe in too many of them."""
-    own, others = _sample(own), _sample(others)
-    likeness = (descriptors[own] @ descriptors[others].T).round(4)
-    pairs = []
-    for _ in range(min(count, likeness.size)):
-        row, column = np.unravel_index(likeness.argmax(), likeness.shape)
-        likeness[row] -= _SPREAD / 10
-        likeness[:, column] -= _SPREAD / 10
-        likeness[row, column] = -np.inf
-        pairs.append((int(min(own[row], others[column])), int(max(own[row], others[column]))))
-    return pairs
-
-
-def _sample(probes: np.ndarray) -> np.ndarray:
-    return probes[:: len(probes) // _MOST_OWN + 1]
