@@ -59,7 +59,7 @@ def rows(path):
 def test_measuring_again_segments_nothing_and_loses_nothing(video, tmp_path, monkeypatch, capsys):
     assert run(video, tmp_path, "--masks", "--save-model", "--line", "80,0,80,120") == 0
     before = {name: data for name, data in contents(tmp_path).items() if name[0] in "tm"}
-    monkeypatch.delattr(vm.Segmenter, "apply")
+    monkeypatch.delattr(vm.Segmenter, "_apply")
     flags = [
         "--line",
         "=top=60,0,60,60",
@@ -136,7 +136,7 @@ def test_a_rerun_leaves_no_stale_masks_and_spares_other_files(video, tmp_path):
 
 @pytest.mark.parametrize("name", ["tracks.csv", "masks/000007.png"])
 def test_a_file_that_we_did_not_write_is_noticed_before_the_work(video, tmp_path, capsys, monkeypatch, name):
-    monkeypatch.delattr(vm.Segmenter, "apply")
+    monkeypatch.delattr(vm.Segmenter, "_apply")
     (tmp_path / "masks").mkdir()
     (tmp_path / name).write_text("mine")
     assert run(video, tmp_path, "--masks") == 2
@@ -148,14 +148,14 @@ def test_a_file_that_we_did_not_write_is_noticed_before_the_work(video, tmp_path
 )
 def test_ctrl_c_or_a_full_disk_leaves_the_earlier_result(video, tmp_path, monkeypatch, capsys, error, code):
     assert run(video, tmp_path, "--masks", "--end", 0.2) == 0
-    before, apply = contents(tmp_path), vm.Segmenter.apply
+    before, apply = contents(tmp_path), vm.Segmenter._apply
 
-    def failing(self, frame, time):
+    def failing(self, frame, time, foresight):
         if time > 1:
             raise error
-        return apply(self, frame, time)
+        return apply(self, frame, time, foresight)
 
-    monkeypatch.setattr(vm.Segmenter, "apply", failing)
+    monkeypatch.setattr(vm.Segmenter, "_apply", failing)
     assert run(video, tmp_path, "--masks", "--overlay") == code
     assert contents(tmp_path) == before and capsys.readouterr().err.count("\n") == 1
 

@@ -1,4 +1,4 @@
-"""`vidmix segment`: a fixed camera in; tracks, masks and measurements out."""
+"""`vidmix segment`: a video in; tracks, masks and measurements out."""
 
 import argparse
 import math
@@ -60,8 +60,8 @@ def add_parser(subparsers: Any) -> None:
     """Add the subcommand."""
     parser = subparsers.add_parser(
         "segment",
-        help="find, track and count what moves in front of a fixed camera",
-        description="Find, track and count what moves in front of a fixed camera. Writes tracks.csv.",
+        help="find, track and count what moves, under a fixed or a moving camera",
+        description="Find, track and count what moves, under a fixed or a moving camera. Writes tracks.csv.",
         epilog=_EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
@@ -134,6 +134,8 @@ def run(options: argparse.Namespace) -> None:
         print(f"vidmix: {note.message}", file=sys.stderr)
     read = f"{counted(frames, 'frame')}, " if frames else ""
     print(f"{video.name}: {read}{counted(len(tracks.paths()), 'track')}; results in {options.out}")
+    if tracks.camera.moving_frames or tracks.camera.last.shot:
+        print(f"camera: {tracks.camera}; lines and zones are placed on the first frame of each shot")
     for name, line in survey.lines.items():
         print(f"line {name}: " + ", ".join(f"{count} {way}" for way, count in tracks.count(line).items()))
     for name, zone in survey.zones.items():
@@ -250,7 +252,11 @@ def _write(
     if options.activity or options.clips:
         files.write_activity(folder, tracks, video if options.clips else None)
     if options.plot:
-        background = segmenter.background if segmenter else next(iter(video)).rgb()
+        background = (
+            segmenter.background
+            if segmenter and not (tracks.camera.moved or tracks.camera.last.shot)
+            else next(iter(video)).rgb()
+        )
         files.write_plot(folder / "trajectories.png", tracks, survey, background)
     if segmenter and options.save_model:
         segmenter.save(folder / "model.npz")
@@ -279,7 +285,8 @@ def _read_tracks(path: str, video: "Video") -> "Tracks":
     from vidmixlib.tracking import Tracks
     from vidmixlib.video.excerpts import SLACK
 
-    sightings, (width, height) = list(Tracks.read(path)), video.size
+    tracks, (width, height) = Tracks.read(path), video.size
+    sightings = list(tracks)
     if any(seen.x >= width or seen.y >= height for seen in sightings):
         raise InputError(f"{path}: it has boxes outside the {width}x{height} frame of {video.name}")
     start, end = getattr(video, "start", 0.0), getattr(video, "end", math.inf)
@@ -287,4 +294,4 @@ def _read_tracks(path: str, video: "Video") -> "Tracks":
     last = min(
         end, max(video.duration or (video.frame_count or 0) / video.fps, kept[-1].time if kept else start)
     )
-    return Tracks(kept, video.size, (start, last))
+    return Tracks(kept, video.size, (start, last), tracks.camera)

@@ -78,4 +78,7 @@ def write_overlay(
                 counts = "  ".join(f"{way} {bisect(frames, number)}" for way, frames in ways.items())
                 marks.append((survey.lines[name], f"{name}: {counts}"))
             picture = tinted(frame.rgb(), next_mask()) if next_mask else frame.rgb().copy()
-            film.write(annotate(picture, tracks.at(number), marks), frame.time - origin)
+            film.write(
+                annotate(picture, tracks.at(number), marks, pose=tracks.camera.pose(number)),
+                frame.time - origin,
+            )

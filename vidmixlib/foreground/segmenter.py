@@ -2,8 +2,9 @@
 
 import copy
 import math
-from collections.abc import Collection, Iterable
-from contextlib import closing
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
 from itertools import islice
 from numbers import Real
 from typing import Any, Self
@@ -18,6 +19,9 @@ from vidmixlib.foreground.additions.spatial import likely
 from vidmixlib.foreground.additions.steadying import to_frame
 from vidmixlib.foreground.evidence import EVEN, NAT
 from vidmixlib.foreground.model import ADDITIONS, Model
+from vidmixlib.foreground.moving import saving as rig_saving
+from vidmixlib.foreground.moving.rig import FIXED, Camera, Foresight, Rig
+from vidmixlib.foreground.moving.watcher import in_place_of, thumbnail
 from vidmixlib.mixtures.recursive import RecursiveMixture
 from vidmixlib.storage import PathLike, load_arrays, save_arrays
 from vidmixlib.video import Video, prefetch
@@ -30,7 +34,7 @@ _FORMAT = ("segmenter", saving.VERSION)
 
 
 class Segmenter:
-    """Separates what moves, or has lately stopped, from the scenery in front of a fixed camera.
+    """Separates what moves, or has lately stopped, from the scenery. It notices a moving camera, and cuts.
 
     fps: the frame rate, for frames that come without a time.
     absorb_after: seconds until something that has stopped becomes background; `math.inf` for never.
@@ -55,6 +59,7 @@ class Segmenter:
         if unknown := set(self._without) - set(ADDITIONS):
             raise InputError(f"cannot leave out {unknown.pop()!r}; choose from {', '.join(ADDITIONS)}")
         self._model: Model | None = None
+        self._rig = Rig()
         self._shape: tuple[int, ...] = ()  # of the frames, once one has been seen
         self._time = math.inf  # of the last frame, if it came with one
         self._max_pixels = None if max_pixels is None else math.ceil(_positive("max_pixels", max_pixels))
@@ -74,11 +79,18 @@ class Segmenter:
 
         `time` is in seconds. Without it, or when it runs backwards, the frame comes 1 / `fps` after the last.
         """
+        return self._apply(frame, time, None)
+
+    def _apply(self, frame: np.ndarray, time: float | None, foresight: Foresight | None) -> np.ndarray:
         if time is not None and not (isinstance(time, Real) and math.isfinite(time)):
             raise InputError(f"time must be a number of seconds, not {time!r}")
         rgb, finer = self._admit(frame)
         elapsed = float(time) - self._time if time is not None and time > self._time else 1 / self.fps
+        self._follow_camera(frame, rgb, elapsed, time, foresight)
         self._time = math.inf if time is None else float(time)
+        if self.camera.moving:
+            self._mask, self._passing = self._within_region(likely(self._log_odds())), rgb.copy()
+            return self._mask.copy()
         if self._model is None:
             self._model = Model(rgb, self._without)
         planes, evidence = self._model.classify(rgb)
@@ -96,10 +108,11 @@ class Segmenter:
         samples = [trial._admit(frame)[0].copy() for frame in frames]
         if not samples:
             raise InputError("there are no frames to start from")
-        model = Model.primed(samples, interval, self._without)
+        model = Model.primed(in_place_of(samples[0], samples), interval, self._without)
         self._mask = np.zeros(trial._shape[:2], np.uint8)
         self._adopt(trial._shape)
         self._model, self._time = model, math.inf
+        self._rig = Rig()
 
     def look_ahead(self, video: Video) -> None:
         """Start afresh from a look at the video whose frames are about to be applied."""
@@ -108,21 +121,30 @@ class Segmenter:
         with closing(prefetch((frame.rgb() for frame in islice(video, 0, count, stride)), 1)) as samples:
             self.prime(samples, stride / video.fps)
 
+    @contextmanager
+    def reading(self, video: Video) -> Iterator[Callable[[np.ndarray, float], np.ndarray]]:
+        """Gives an `apply` that uses the video's future. It takes each frame in order, with its time."""
+        with closing(Foresight(video)) as foresight:
+            yield partial(self._apply, foresight=foresight)
+
     @property
     def started(self) -> bool:
         """Whether there is a model yet."""
-        return self._model is not None
+        return self._model is not None or self.camera.moving
+
+    @property
+    def camera(self) -> Camera:
+        """The last frame's shot, whether the camera was moving, and its pose on the ground."""
+        return self._rig.camera
 
     @property
     def probability(self) -> np.ndarray:
         """(H, W) float32 probability of foreground in the last frame; above one half exactly on its mask."""
-        model = self._started()
-        odds = scaling.enlarge(to_frame(model.log_odds, model.steadier.pose), self._shape)
-        log_odds = (odds.astype(np.float32) - EVEN) / NAT
+        log_odds = (self._log_odds().astype(np.float32) - EVEN) / NAT
         # Filling holes, dropping specks and the ROI overrule the odds.
         log_odds = np.where(self._mask, log_odds.clip(min=1 / NAT), log_odds.clip(max=-1 / NAT))
         probability = 1 / (1 + np.exp(-log_odds))
-        return probability if self._region is None else probability * (self._region > 0)
+        return probability * (self._within_region(np.full_like(self._mask, 255)) > 0)
 
     @property
     def background(self) -> np.ndarray:
@@ -151,7 +173,7 @@ class Segmenter:
             "numbers": [self.fps, self.absorb_after, self._max_pixels or 0, self.frozen, self._time],
             "without": np.array(self._without, str),
         } | ({} if self.roi is None else {"roi": self.roi})
-        arrays = saving.to_arrays(self._started())
+        arrays = saving.to_arrays(self._started()) | rig_saving.to_arrays(self._rig)
         save_arrays(path, *_FORMAT, settings | arrays | {"frame_shape": self._shape, "mask": self._mask})
 
     @classmethod
@@ -171,6 +193,8 @@ class Segmenter:
             self._adopt(shape)
             reduced = shape[0] >> self._halvings, shape[1] >> self._halvings
             self._model = saving.from_arrays(arrays, reduced, self._without)
+            watched = thumbnail(np.zeros((*reduced, 3), np.uint8)).shape
+            self._rig = rig_saving.from_arrays(arrays, (shape[1], shape[0]), watched)
             self.frozen, self._time = bool(frozen), float(time)
         except (KeyError, IndexError, ArithmeticError, TypeError, ValueError) as error:
             raise InputError(f"{path}: not a saved segmenter, or a damaged one") from error
@@ -199,7 +223,49 @@ class Segmenter:
         self._region = _draw_roi(self.roi, shape[:2])
         self._shape, self._halvings = shape, scaling.halvings(shape, self._max_pixels)
 
+    def _follow_camera(
+        self,
+        frame: np.ndarray,
+        rgb: np.ndarray,
+        elapsed: float,
+        time: float | None,
+        foresight: Foresight | None,
+    ) -> None:
+        """The model of each pixel lasts only while the camera keeps its place."""
+        before, rig = self.camera, self._rig
+        if "steadying" not in self._without:
+            if foresight:
+                foresight.see(rig, frame, rgb, elapsed, time or 0.0)
+            else:
+                rig.see(frame, rgb, elapsed)
+        if (before.moving or self.camera != before) and not self.frozen:
+            self._model = None
+        if foresight and not self.started:
+            self.look_ahead(foresight.stay)
+            self._rig = rig
+
+    def _log_odds(self) -> np.ndarray:
+        """(H, W) uint8, as EVEN + NAT * log odds."""
+        if self._rig.log_odds is not None:
+            odds = (EVEN + 1 + NAT * self._rig.log_odds).clip(0, 255).astype(np.uint8)
+            return cv2.resize(odds, self._shape[1::-1])
+        model = self._started()
+        return scaling.enlarge(to_frame(model.log_odds, model.steadier.pose), self._shape)
+
+    def _within_region(self, mask: np.ndarray) -> np.ndarray:
+        """The region is drawn on the ground."""
+        region, pose = self._region, self.camera.pose
+        if region is not None and pose != FIXED.pose:
+            region = cv2.warpAffine(
+                region, pose.inverse().matrix(), mask.shape[::-1], flags=cv2.INTER_NEAREST
+            )
+        return mask if region is None else mask & region
+
     def _started(self) -> Model:
+        if self._model is None and self.camera.moving:  # a stand-in: the last frame, its subjects painted out
+            holes = cv2.resize(self._mask, self._passing.shape[1::-1], interpolation=cv2.INTER_AREA)
+            rgb = cv2.inpaint(self._passing, holes, 2, cv2.INPAINT_TELEA)
+            self._model = Model(rgb, self._without)
         if self._model is None:
             raise InputError("the segmenter has not seen a frame yet")
         return self._model
@@ -211,7 +277,7 @@ class Segmenter:
             mask = scaling.sharpen(mask, rgb, finer)
         if mask.shape != self._shape[:2]:
             mask = likely(scaling.enlarge(mask, self._shape))
-        return mask if self._region is None else mask & self._region
+        return self._within_region(mask)
 
 
 def _positive(name: str, value: Any, largest: float = _LARGEST) -> float:

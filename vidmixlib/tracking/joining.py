@@ -6,8 +6,10 @@ from collections import deque
 
 import numpy as np
 
+from vidmixlib.foreground.moving.rig import FIXED, Camera
 from vidmixlib.tracking.blobs import Blobs, find_blobs
 from vidmixlib.tracking.boxes import BOX_COLUMNS, FRAME, HEIGHT, SURE, WIDTH, X, describe, inner_colours
+from vidmixlib.tracking.camera_path import CameraPath, slide
 from vidmixlib.tracking.finishing import CHAIN, EVIDENCE, finish
 from vidmixlib.tracking.linking import link
 from vidmixlib.tracking.shapes import ShapeLearner
@@ -27,7 +29,8 @@ class Joiner:
     def __init__(self, size: Size, fps: float, first_frame: int = 0) -> None:
         self._size, self._interval, self._first_frame = size, 1 / fps, first_frame
         self._times, self._learner, self._from_masks = array("d"), ShapeLearner(size), False
-        self._explainer = Explainer()
+        self._explainer, self._camera = Explainer(), CameraPath()
+        self._slides = array("d")  # for each frame, the x and y that are added to its boxes for linking
         self._held: deque[Blobs] = deque()
         self._held_bytes = self._waiting = self._chains = 0
         self._window = [np.empty((0, BOX_COLUMNS))]  # tables of boxes
@@ -39,19 +42,22 @@ class Joiner:
         """How many frames have been added."""
         return len(self._times)
 
-    def add_mask(self, mask: np.ndarray, rgb: np.ndarray, time: float) -> None:
+    def add_mask(self, mask: np.ndarray, rgb: np.ndarray, time: float, camera: Camera = FIXED) -> None:
         """The next frame, with its (H, W) mask."""
         blobs, self._from_masks = find_blobs(mask, rgb), True
-        self._learner.see(blobs, time)
-        self._times.append(time)
+        self._begin_frame(time, camera)
+        if not camera.moving:  # sizes are learned against the frame's rows
+            self._learner.see(blobs, time)
         self._held.append(blobs)
         self._held_bytes += _bytes(blobs)
         while self._held_bytes > _HELD_BYTES:
             self._release()
 
-    def add_detections(self, corners: np.ndarray, rgb: np.ndarray, time: float) -> None:
+    def add_detections(
+        self, corners: np.ndarray, rgb: np.ndarray, time: float, camera: Camera = FIXED
+    ) -> None:
         """The next frame, with (N, 5) left, top, right, bottom and sureness, all within it."""
-        self._times.append(time)
+        self._begin_frame(time, camera)
         self._add(corners, inner_colours(corners, rgb), len(self._times) - 1)
 
     def tracks(self) -> Tracks:
@@ -67,10 +73,29 @@ class Joiner:
                 stacklevel=2,
             )
         rows = finish(chained, times, self._from_masks)
+        rows[:, 2:] -= np.tile(np.reshape(self._slides, (-1, 2))[rows[:, 0].astype(int)], 2)
+        rows = rows[
+            ((rows[:, 2:4] < self._size) & (rows[:, 4:] > 0)).all(1)
+        ]  # the camera may have looked away
         frames, near = rows[:, 0].astype(int), rows[:, 2:4].round().clip(0, np.subtract(self._size, 1))
         sides = rows[:, 4:].round().clip(near + 1, self._size) - near
         table = np.column_stack([frames + self._first_frame, times[frames], rows[:, 1], near, sides])
-        return Tracks(table, self._size, (times[0], times[-1] + self._interval) if len(times) else None)
+        span = (times[0], times[-1] + self._interval) if len(times) else None
+        return Tracks(table, self._size, span, self._camera)
+
+    def _begin_frame(self, time: float, camera: Camera) -> None:
+        """Shapes are learned afresh in each place, and no chain crosses a cut."""
+        before = self._camera.last
+        if (camera.shot, camera.moving) != (before.shot, before.moving):
+            while self._held:
+                self._release()
+            self._learner = ShapeLearner(self._size)
+        if camera.shot != before.shot:
+            self._link(last=True)
+            self._window, self._known, self._waiting = [np.empty((0, BOX_COLUMNS))], np.empty(0, int), 0
+        self._slides.extend(slide(before, camera, self._size) + self._slides[-2:] if self._times else (0, 0))
+        self._camera.add(self._first_frame + len(self._times), camera)
+        self._times.append(time)
 
     def _release(self) -> None:
         frame, blobs = len(self._times) - len(self._held), self._held.popleft()
@@ -83,6 +108,7 @@ class Joiner:
     def _add(self, corners: np.ndarray, colours: np.ndarray, frame: int) -> None:
         if len(corners):
             self._window.append(describe(corners, colours, frame, self._times[frame], self._size))
+            self._window[-1][:, X : X + 2] += self._slides[2 * frame : 2 * frame + 2]
             self._waiting += len(corners)
         if self._waiting > _WINDOW:
             self._link(last=False)

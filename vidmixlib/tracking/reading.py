@@ -14,8 +14,10 @@ from vidmixlib.storage import PathLike, user_path
 _PREAMBLE = 20  # lines in which the header, and so the separator, is looked for
 
 
-def read_columns(path: PathLike, names: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    """The (N, len(names)) numbers under these headers, and the row of the file that each came from."""
+def read_columns(
+    path: PathLike, names: Sequence[str], extras: Sequence[str] = ()
+) -> tuple[np.ndarray, np.ndarray]:
+    """The numbers under these headers, then under `extras` if it has them all, and their rows in the file."""
     rows, missing = _rows(path), list(names)
     for _, cells in islice(rows, _PREAMBLE):
         headers = [cell.lower() for cell in cells]
@@ -23,6 +25,7 @@ def read_columns(path: PathLike, names: Sequence[str]) -> tuple[np.ndarray, np.n
         if twice := [name for name in names if headers.count(name) > 1 and not missing]:
             raise InputError(f"{path}: two columns are called {twice[0]!r}")
         if not missing:
+            names = [*names, *extras] if set(extras) <= set(headers) else names
             return _numbers(path, rows, {name: headers.index(name) for name in names})
     raise InputError(f"{path}: not a table of tracks: it has no column called {missing[0]!r}")
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from vidmixlib.errors import InputError
+from vidmixlib.foreground.moving.rig import FIXED, Camera, Foresight, Rig
 from vidmixlib.foreground.segmenter import Segmenter
 from vidmixlib.tracking.detections import Detections, Detector
 from vidmixlib.tracking.joining import Joiner
@@ -29,6 +30,7 @@ class Step:
     mask: np.ndarray = field(repr=False)  # (H, W) uint8, 255 for foreground
     sightings: tuple[Sighting, ...]  # the objects in view, as far as the frames up to this one tell
     segmenter: Segmenter = field(repr=False)  # describes this frame until the next step is taken
+    camera: Camera = FIXED  # its shot, whether the camera was moving, and its pose on the ground
 
 
 def segment(
@@ -86,21 +88,21 @@ def segmenter_for(video: Video, segmenter: Segmenter | None = None, **settings: 
 
 def pictures(video: Video, progress: bool) -> Generator[tuple[int, float, np.ndarray], None, None]:
     """Each frame's number, time and picture, decoded ahead on another thread."""
-    batch = max(1, 2**20 // (video.size[0] * video.size[1]))
+    batch, number = max(1, 2**20 // (video.size[0] * video.size[1])), None
     with closing(prefetch(((frame.time, frame.rgb()) for frame in video), batch)) as frames:
         for number, (time, rgb) in enumerate(with_progress(frames, video, progress), video.first_frame):
             yield number, time, rgb
+    if number is None:
+        raise InputError(f"{video.name}: there are no frames to read")
     for loss in video.losses:
         warnings.warn(f"{video.name}: {loss}", stacklevel=2)
 
 
 def masks(video: Video, segmenter: Segmenter, progress: bool) -> Generator[Step, None, None]:
     """The steps of a video, with no sightings."""
-    if not segmenter.started:
-        segmenter.look_ahead(video)
-    with closing(pictures(video, progress)) as frames:
+    with closing(pictures(video, progress)) as frames, segmenter.reading(video) as apply:
         for number, time, rgb in frames:
-            yield Step(number, time, rgb, segmenter.apply(rgb, time), (), segmenter)
+            yield Step(number, time, rgb, apply(rgb, time), (), segmenter, segmenter.camera)
 
 
 def join_masks(
@@ -110,7 +112,7 @@ def join_masks(
     joiner = Joiner(video.size, video.fps, video.first_frame)
     with closing(masks(video, segmenter, progress)) as steps:
         for step in steps:
-            joiner.add_mask(step.mask, step.rgb, step.time)
+            joiner.add_mask(step.mask, step.rgb, step.time, step.camera)
             watch(step)
     return joiner
 
@@ -118,9 +120,11 @@ def join_masks(
 def join_detections(video: Video, detections: Detections, progress: bool) -> Joiner:
     """A joiner that has seen all a detector's boxes."""
     detector, joiner = Detector(detections, video), Joiner(video.size, video.fps, video.first_frame)
-    with closing(pictures(video, progress)) as frames:
+    rig = Rig()
+    with closing(pictures(video, progress)) as frames, closing(Foresight(video)) as foresight:
         for number, time, rgb in frames:
-            joiner.add_detections(detector(number, rgb), rgb, time)
+            foresight.see(rig, rgb, rgb, 1 / video.fps, time)
+            joiner.add_detections(detector(number, rgb), rgb, time, rig.camera)
     if getattr(video, "end", math.inf) == math.inf:
         detector.check_ended()
     return joiner
@@ -130,7 +134,7 @@ def _followed(steps: Generator[Step, None, None]) -> Generator[Step, None, None]
     tracker = Tracker()
     with closing(steps):
         for step in steps:
-            boxes = tracker.update(step.mask, step.rgb, step.time).items()
+            boxes = tracker.update(step.mask, step.rgb, step.time, step.camera).items()
             yield replace(
                 step, sightings=tuple(Sighting(step.frame, step.time, id, *box) for id, box in boxes)
             )

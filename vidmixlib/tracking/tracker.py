@@ -8,10 +8,12 @@ import numpy as np
 
 from vidmixlib.alignment.kernels import kernel
 from vidmixlib.errors import InputError
+from vidmixlib.foreground.moving.rig import FIXED, Camera
 from vidmixlib.tracking.assignment import best_pairs
 from vidmixlib.tracking.beliefs import BELIEF_COLUMNS, COUNT, FRAME, Habits, advance, log_odds
 from vidmixlib.tracking.blobs import find_blobs
-from vidmixlib.tracking.boxes import OCTAVE, describe
+from vidmixlib.tracking.boxes import OCTAVE, X, describe
+from vidmixlib.tracking.camera_path import slide
 from vidmixlib.tracking.finishing import PROOF, TRAVEL, travel
 from vidmixlib.tracking.linking import is_awaited, link
 from vidmixlib.tracking.shapes import ShapeLearner
@@ -40,26 +42,38 @@ class Tracker:
         self._tails = np.empty((0, BELIEF_COLUMNS))  # one for each chain
         self._recent: deque[np.ndarray] = deque()
         self._recent_count = self._seen = self._due = 0
+        self._camera, self._slide = FIXED, np.zeros(2)
 
-    def update(self, mask: np.ndarray, frame: np.ndarray, time: float) -> dict[int, tuple[int, ...]]:
-        """Each visible object's id and its x, y, width, height, given a frame, its mask and its time."""
+    def update(
+        self, mask: np.ndarray, frame: np.ndarray, time: float, camera: Camera = FIXED
+    ) -> dict[int, tuple[int, ...]]:
+        """Each visible object's id and its x, y, width, height, given a frame, its mask and its time.
+
+        Give `segmenter.camera` too if the camera may move.
+        """
         self._check(mask, frame, time)
         interval, size = min(time - self._time, 1.0), (mask.shape[1], mask.shape[0])
-        if self._frame < 0:
+        if self._frame < 0 or (camera.shot, camera.moving) != (self._camera.shot, self._camera.moving):
             self._learner = ShapeLearner(size)
+        if camera.shot != self._camera.shot:
+            self._chains, self._tails = [], self._tails[:0]
+        self._camera, self._slide = camera, self._slide + slide(self._camera, camera, size)
         self._shape, self._frame, self._time = mask.shape, self._frame + 1, time
         rgb = np.dstack([frame] * 3) if frame.ndim == 2 else np.require(frame, requirements=["C", "W"])
         blobs = find_blobs(mask, rgb)
-        self._learner.see(blobs, time)
+        if not camera.moving:
+            self._learner.see(blobs, time)
         corners = self._explainer.explain(blobs, self._learner.shapes(), size)
         if not len(corners):
             return {}
         boxes = describe(corners, blobs.colours, self._frame, time, size)
+        boxes[:, X : X + 2] += self._slide
+        slid = corners[:, :4] + np.tile(self._slide, 2)
         self._learn(boxes, interval)
         visible = {}
-        for row, (chain, box) in enumerate(zip(self._extend(boxes, corners), corners, strict=True)):
+        for row, (chain, box) in enumerate(zip(self._extend(boxes, slid), corners, strict=True)):
             proven = not chain.id and chain.evidence > PROOF and self._tails[row, COUNT] >= _LEAST_BOXES
-            if proven and travel(np.array([chain.first, box[:4]]), box[4]) > TRAVEL:
+            if proven and travel(np.array([chain.first, slid[row]]), box[4]) > TRAVEL:
                 chain.id = self._identify(self._tails[row])
             if chain.id:
                 left, top, right, bottom = (int(edge + 0.5) for edge in box[:4].tolist())

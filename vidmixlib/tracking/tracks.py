@@ -9,9 +9,12 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from vidmixlib.alignment.poses import Pose
 from vidmixlib.errors import InputError
+from vidmixlib.foreground.moving.rig import Camera
 from vidmixlib.storage import PathLike, atomic_path
 from vidmixlib.tables import write_csv
+from vidmixlib.tracking.camera_path import COLUMNS, CameraPath
 from vidmixlib.tracking.geometry import Ground, Line, Zone
 from vidmixlib.tracking.reading import read_columns, refuse_rows
 from vidmixlib.tracking.smoothing import smoothed
@@ -49,6 +52,7 @@ class Tracks:
     """Every sighting of a video, in the order of its frames. Iterating yields `Sighting`s.
 
     `size` is the frames' width and height, and `span` the start and end of the video in seconds, if known.
+    Boxes are in their own frame's pixels. All that is measured is on the ground, by way of `camera`.
     """
 
     def __init__(
@@ -56,16 +60,20 @@ class Tracks:
         sightings: Iterable[Sighting] | np.ndarray,
         size: Size | None = None,
         span: tuple[float, float] | None = None,
+        camera: CameraPath | None = None,
     ) -> None:
         if not isinstance(sightings, np.ndarray):
             sightings = np.fromiter((value for sighting in sightings for value in sighting), float)
-        rows = sightings.reshape(-1, len(Sighting._fields))
+        rows = sightings.astype(float, copy=False).reshape(-1, len(Sighting._fields))
         self._rows, self.size, self.span = rows[np.argsort(rows[:, 0], kind="stable")], size, span
+        self.camera = camera or CameraPath()
 
     @classmethod
     def read(cls, path: PathLike) -> Self:
         """The tracks in a tracks.csv, even after a spreadsheet has sorted it, added to it and saved it."""
-        table, rows = read_columns(path, Sighting._fields)
+        table, rows = read_columns(path, Sighting._fields, COLUMNS)
+        table, poses = np.hsplit(table, [len(Sighting._fields)])
+        refuse_rows(path, rows, (poses[:, 2:3] <= 0).any(1), "camera_zoom must be positive")
         refuse_rows(
             path, rows, (table[:, [0, 2]] % 1 > 0).any(1), "the frame and the id must be whole numbers"
         )
@@ -76,7 +84,10 @@ class Tracks:
         refuse_rows(
             path, rows[order[1:]], (ids == 0) & (seconds < 0), "the time is before that of an earlier frame"
         )
-        return cls(table)
+        camera = CameraPath()
+        for row in np.unique(table[:, 0], return_index=True)[1] if poses.size else ():
+            camera.add(int(table[row, 0]), Camera(pose=Pose.of(*poses[row].tolist())))
+        return cls(table, camera=camera)
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -95,10 +106,12 @@ class Tracks:
     def table(self) -> Table:
         """The columns of tracks.csv."""
         columns = zip(Sighting._fields, self._rows.T, strict=True)
-        return {name: column.astype(float if name == "time" else int) for name, column in columns}
+        table = {name: column.astype(float if name == "time" else int) for name, column in columns}
+        poses = zip(COLUMNS, self.camera.table(table["frame"]).T, strict=True)
+        return table | dict(poses if self.camera.moved else ())
 
     def paths(self) -> dict[int, np.ndarray]:
-        """For each id, the (N, 3) time, x and y of its box's centre."""
+        """For each id, the (N, 3) time, x and y of its box's centre on the ground."""
         return {int(rows[0, 2]): np.column_stack([rows[:, 1], _points(rows)]) for rows in self._each()}
 
     def save(self, path: PathLike) -> None:
@@ -114,7 +127,7 @@ class Tracks:
     def crossings(self, line: ArrayLike) -> list[Crossing]:
         """Each passage across the line from (x1, y1) to (x2, y2), in order of time."""
         drawn, rows = Line(line, self.size), self._by_id()
-        if self.size is None and len(rows):
+        if self.size is None and len(rows) and not self.camera.moved:
             self._warn_if_beyond(drawn.points)
         found = zip(*drawn.passages(rows[:, 2], rows[:, 3:]), strict=True)
         return sorted(Crossing(*_sighting(rows[row])[:3], drawn.directions[side]) for row, side in found)
@@ -210,7 +223,10 @@ class Tracks:
         return _table(found, start=float, end=float, objects=int)
 
     def _by_id(self) -> np.ndarray:
-        return self._rows[np.argsort(self._rows[:, 2], kind="stable")]
+        """The rows, each object's together, with their boxes on the ground."""
+        rows = self._rows[np.argsort(self._rows[:, 2], kind="stable")]
+        rows[:, 3:] = self.camera.on_ground(rows[:, 0], rows[:, 3:])
+        return rows
 
     def _each(self) -> list[np.ndarray]:
         rows = self._by_id()

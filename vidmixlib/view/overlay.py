@@ -6,7 +6,10 @@ from itertools import product
 import cv2
 import numpy as np
 
+from vidmixlib.alignment.poses import Pose
+from vidmixlib.foreground.moving.rig import FIXED
 from vidmixlib.tracking import Sighting, Step
+from vidmixlib.tracking.camera_path import in_frame
 
 Mark = tuple[np.ndarray, str]  # the (N, 2) points of a line or a zone, and its label
 # Light enough to stand out on a road, and to carry black text.
@@ -26,7 +29,7 @@ def track_colour(id: int) -> tuple[int, int, int]:
 
 def overlay(step: Step, marks: Iterable[Mark] = ()) -> np.ndarray:
     """The frame (H, W, 3) with its foreground tinted, its objects boxed, and lines or zones."""
-    return annotate(tinted(step.rgb, step.mask), step.sightings, marks)
+    return annotate(tinted(step.rgb, step.mask), step.sightings, marks, pose=step.camera.pose)
 
 
 def tinted(rgb: np.ndarray, mask: np.ndarray) -> np.ndarray:
@@ -35,13 +38,20 @@ def tinted(rgb: np.ndarray, mask: np.ndarray) -> np.ndarray:
 
 
 def annotate(
-    picture: np.ndarray, sightings: Iterable[Sighting], marks: Iterable[Mark] = (), scale: float = 1.0
+    picture: np.ndarray,
+    sightings: Iterable[Sighting],
+    marks: Iterable[Mark] = (),
+    scale: float = 1.0,
+    pose: Pose = FIXED.pose,
 ) -> np.ndarray:
-    """Draw on a picture that is `scale` times the frame's size, and return it. No label covers another."""
+    """Draw on a picture that is `scale` times the frame's size, and return it. No label covers another.
+
+    Marks lie on the ground, on which the frame has this `pose`.
+    """
     weight = max(1, round(max(picture.shape) / 700))
     labels: list[tuple[str, int, int, tuple[int, int, int]]] = []
     for points, text in marks:
-        corners = np.rint(points * scale).astype(np.int32)
+        corners = np.rint(in_frame(points, pose) * scale).astype(np.int32)
         cv2.polylines(picture, [corners], len(corners) > 2, _WHITE, weight, cv2.LINE_AA)
         labels.append((text, int(corners[0, 0]), int(corners[0, 1]), _WHITE))
     for sighting in sightings:

@@ -40,4 +40,6 @@ def plot_trajectories(
         axes.fill(x, y, fill=False, edgecolor="white", linestyle="--", closed=len(x) > 2)
         box = {"color": "white", "pad": 1}
         axes.text(x[0], max(y[0], height / 25), text, va="bottom", bbox=box, clip_on=True, parse_math=False)
-    axes.set(xlim=(0, width), ylim=(height, 0), xlabel="x (pixels)", ylabel="y (pixels)")
+    reach = np.vstack([(0, 0), (width, height), *paths.values()])  # a camera may have left its first view
+    (left, top), (right, bottom) = reach.min(0), reach.max(0)
+    axes.set(xlim=(left, right), ylim=(bottom, top), xlabel="x (pixels)", ylabel="y (pixels)")

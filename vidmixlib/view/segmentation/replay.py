@@ -9,6 +9,7 @@ import numpy as np
 from vidmixlib.foreground import Segmenter
 from vidmixlib.storage import jpeg
 from vidmixlib.tracking import Step, Tracks
+from vidmixlib.tracking.camera_path import in_frame
 from vidmixlib.tracking.stream import join_masks
 from vidmixlib.video import Video
 from vidmixlib.video.base import resized
@@ -71,7 +72,9 @@ def with_tracks(
     for seen in sightings:
         if (path := paths.get(seen.id)) is not None:
             first, last = np.searchsorted(path[:, 0], (seen.time - _TRAIL_SECONDS, seen.time), "right")
-            trail = np.rint(scale * path[first:last, 1:]).astype(np.int32)
+            trail = np.rint(scale * in_frame(path[first:last, 1:], tracks.camera.pose(frame))).astype(
+                np.int32
+            )
             cv2.polylines(picture, [trail], False, track_colour(seen.id), 1, cv2.LINE_AA)
     return jpeg.encode(annotate(picture, sightings, scale=scale), 80)
 
