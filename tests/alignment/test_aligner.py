@@ -21,15 +21,15 @@ def test_a_pose_is_recovered_past_a_passer_by_and_a_change_of_light(seed, sparse
     matrix = (truth @ Pose(1, -centre((60, 84)))).matrix()
     patch = cv2.warpAffine(world, matrix, (84, 60), flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP)
     patch[10:40, 10:35] = world[:30, :25]
-    landmarks = Landmarks.of(sums(patch), 1)
+    landmarks = Landmarks.sparse(sums(patch)[1], 40) if sparse else Landmarks.of(sums(patch), 1)
     target = sums(0.8 * world + 9 * sparse)
-    found = align(target, landmarks.sparse(2) if sparse else landmarks, Pose(1, 60 + 45j), 10)
+    found = align(target, landmarks, Pose(1, 60 + 45j), 10)
     assert abs(found.pose(corners(84, 60)) - truth(corners(84, 60))).max() < 0.2
 
 
 def test_the_misfit_is_the_mean_share_of_a_tile_that_correlation_leaves_unexplained():
     patch, noise = np.random.default_rng(0).normal(0, 5, (2, 30, 42))
-    landmarks = Landmarks.of(sums(patch), 1).sparse(1)
+    landmarks = Landmarks.sparse(sums(patch)[1], 99)
     found = align(sums(patch + noise + 3), landmarks, Pose(1, centre(patch.shape)), 0)
     tiles, shares = landmarks.pixels // TILE, []
     for tile in np.unique(tiles, axis=0):

@@ -7,8 +7,9 @@ import pytest
 
 from vidmixlib.alignment.poses import Pose, corners
 from vidmixlib.foreground import background, evidence, scaling
-from vidmixlib.foreground.absorption import Absorption, obvious_ghosts
+from vidmixlib.foreground.absorption import Absorption
 from vidmixlib.foreground.additions import look_ahead, shadows
+from vidmixlib.foreground.additions.ghosts import Ghosts, Regions
 from vidmixlib.foreground.additions.lighting import Lighting
 from vidmixlib.foreground.additions.steadying import Steadier, to_frame
 from vidmixlib.foreground.background import COUNT, MEAN, VARIANCE, Background
@@ -144,24 +145,19 @@ def test_threads_change_nothing(make_stage, monkeypatch):
 
 def test_visits_are_scored_as_a_plain_loop_does(rng):
     colours = rng.integers(60, 200, (3, 3))
-    colours[1] = 0.6 * colours[0]
-    frames = (colours[rng.integers(3, size=(11, 2, 19))] + rng.integers(14, size=(11, 2, 19, 3))).astype(
-        np.uint8
+    frames = (colours[rng.integers(3, size=(11, 2, 19))] + rng.integers(11, size=(11, 2, 19, 3))).astype(
+        np.int16
     )
     scores = np.zeros((4, 2, 19), F)
-    look_ahead.score_visits(0, 2, frames.transpose(1, 0, 3, 2).copy(), 3, np.empty((3, 2, 19), F), scores)
+    look_ahead.score_visits(0, 2, frames.transpose(0, 3, 1, 2).copy(), 3, scores)
     for candidate, y, x in np.ndindex(scores.shape):
-        own, away, visits, stayed, shaded = frames[3 * candidate, y, x].astype(float), True, 0, 0, 0
-        for seen in frames[:, y, x]:
-            distance, ratio = abs(seen - own).sum(), seen[1] / (own[1] + 1)
-            shaded += 0.4 < ratio < 0.8 and abs(seen - ratio * own)[::2].sum() < 12
+        away, visits, stayed = True, 0, 0
+        own = frames[3 * candidate, y, x]
+        for distance in abs(frames[:, y, x] - own).sum(1) * 158.0 / (min(own[0], 128) + 30):
             if distance < look_ahead.SAME:
                 visits, stayed, away = visits + away, stayed + 1, False
             away |= distance > look_ahead.GONE
-        want = (visits + look_ahead.STAY * stayed / 11) * (
-            1 + look_ahead.SHADED * min(shaded, 2 * stayed) / 11
-        )
-        assert scores[candidate, y, x] == pytest.approx(want, rel=1e-5)
+        assert scores[candidate, y, x] == pytest.approx(visits + look_ahead.STAY * stayed / 11, rel=1e-5)
 
 
 @pytest.mark.parametrize("shape", [(2, 2, 3), (9, 75, 3)])
@@ -185,13 +181,21 @@ def test_sharpening_is_a_joint_bilateral_vote(rng):
     np.testing.assert_array_equal(scaling.sharpen(mask, coarse, fine), want)
 
 
-def test_the_light_is_measured_and_divided_out(stage, rng):
-    gains, picture = rng.uniform(0.7, 0.95, 3), to_planes(stage.ground)
-    frame, lighting = stage.frame((40, 30, 50, 40), light=gains), Lighting((120, 160))
-    lighting.follow(frame, picture, stage.mask())
-    np.testing.assert_allclose(lighting.exposure, gains, atol=0.015)
-    want = to_planes(frame / lighting.exposure / cv2.resize(lighting.field, (160, 120))[..., None])
-    np.testing.assert_allclose(lighting.normalise(frame, picture), want, atol=1e-3)
+def test_the_light_is_measured_round_an_object_and_divided_out(stage, rng):
+    light = rng.uniform(0.6, 0.9, 3) * np.linspace(0.8, 1.3, 160)[:, None]
+    car, picture, lighting = (40, 30, 30, 20), to_planes(stage.ground), Lighting((120, 160))
+    frame = stage.frame(car, light=light)
+    for _ in range(3):
+        lighting.follow(frame, picture, stage.mask())
+    lighting.learn(1.0)
+    assert abs(lighting.relight(picture) - stage.ground * light).mean() < 1.5
+    *gains, tilt, doubt = (cv2.resize(plane, (160, 120)) for plane in lighting.field)
+    unlit = to_planes(frame * np.stack(gains, -1) * (1 + tilt * (picture[0] / 128 - 1))[..., None])
+    forgiven = doubt * (picture[0] + 20) * [[[1]], [[0.25]], [[0.25]]]
+    want, unclipped = unlit - (unlit - picture).clip(-forgiven, forgiven), frame.max(-1) < 250
+    np.testing.assert_allclose(
+        lighting.normalise(frame, picture)[:, unclipped], want[:, unclipped], atol=0.01
+    )
 
 
 def test_a_known_pose_is_recovered(stage, rng):
@@ -234,13 +238,39 @@ def test_motion_and_the_cusum_are_their_formulas(rng):
     assert cusum.max() == 3
 
 
+def test_outlines_and_likenesses_are_their_formulas(rng):
+    picture = random_planes(rng, (20, 30))
+    planes, labels = picture + random_planes(rng, (20, 30)) - 100, np.zeros((20, 30), np.int32)
+    labels[4:14, 5:25] = 1
+    votes = []
+    for inside, outside in [
+        (np.s_[:, 4:14, 6], np.s_[:, 4:14, 3]),
+        (np.s_[:, 4:14, 23], np.s_[:, 4:14, 26]),
+        (np.s_[:, 5, 5:25], np.s_[:, 2, 5:25]),
+        (np.s_[:, 12, 5:25], np.s_[:, 15, 5:25]),
+    ]:
+        seen, behind = (abs(image[inside] - picture[outside]).sum(0) for image in (planes, picture))
+        votes += list((seen - behind) / (seen + behind + 10 + 0.2 * picture[outside][0]))
+    slopes = [2 * np.array(np.gradient(image[0]))[:, 6:12, 7:23] for image in (planes, picture)]
+    seen, behind = np.square(slopes).sum(1)
+    weights = (seen + behind) / (seen + behind + 100)
+    cosines = (slopes[0] * slopes[1]).sum(0) / np.sqrt((seen + 10) * (behind + 10))
+    regions = Regions.of(labels, 2, planes, picture)
+    assert regions.outline[1] == pytest.approx(sum(votes) / (len(votes) + 8), rel=1e-3)
+    assert regions.likeness[1] == pytest.approx((weights * cosines).sum() / (weights.sum() + 8), rel=1e-3)
+
+
 @pytest.mark.parametrize("in_background", [True, False])
 def test_a_ghost_is_the_region_whose_outline_is_in_the_background(stage, in_background):
     car = (40, 30, 30, 20)
     empty, occupied, changed = to_planes(stage.frame()), to_planes(stage.frame(car)), stage.mask(car)
     planes, picture = (empty, occupied) if in_background else (occupied, empty)
-    absorption, still = Absorption(planes), np.full_like(changed, 255)
-    first, *_, last = (absorption.ghosts(planes, picture, changed, still) for _ in range(3))
-    assert first is None
-    np.testing.assert_array_equal(obvious_ghosts(planes, picture, changed), last)
-    np.testing.assert_array_equal(last, stage.mask((38, 28, 34, 24)) > 0 if in_background else None)
+    ghosts, still = Ghosts(changed.shape), np.full_like(changed, 255)
+    assert ghosts.find(planes, picture, changed, ~still) is None
+    first = next(
+        filter(
+            lambda found: found is not None, (ghosts.find(planes, picture, changed, still) for _ in range(3))
+        ),
+        None,
+    )
+    np.testing.assert_array_equal(first, stage.mask((38, 28, 34, 24)) if in_background else None)

@@ -5,11 +5,12 @@ target, such as one on a passer-by, pulls little. Both pictures come as sums (1 
 how many frames saw each pixel, then the sum of each plane. Values should have a variance of about 1.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from vidmixlib.alignment.kernels import F, kernel
+from vidmixlib.alignment.kernels import F, inline, kernel
 from vidmixlib.alignment.poses import Pose
 from vidmixlib.alignment.warps import is_inside, sample
 
@@ -36,19 +37,12 @@ class Landmarks(NamedTuple):
         """A chequerboard of the seen pixels in a patch's first `channels` planes."""
         return cls(*_chequerboard(sums, channels), sums.shape[1:])
 
-    def sparse(self, cell: int) -> "Landmarks":
-        """Only the steepest tile in each square of `cell` by `cell` tiles, levelled. For one channel."""
-        rows, columns = self.pixels.T // TILE
-        tiles = rows * self.shape[1] + columns
-        energy = np.bincount(tiles, np.square(self.values[:, 0, 1:]).sum(1))[tiles]
-        cells = rows // cell * self.shape[1] + columns // cell
-        steepest = np.zeros(cells.max(initial=0) + 1)
-        np.maximum.at(steepest, cells, energy)
-        kept = (energy == steepest[cells]) & (energy > _TILE_NOISE * TILE**2)
-        tiles, values = tiles[kept], self.values[kept]
-        for column in values[:, 0].T:
-            column -= np.bincount(tiles, column)[tiles] / np.bincount(tiles)[tiles]
-        return Landmarks(self.pixels[kept], self.weights[kept], values, self.shape, True)
+    @classmethod
+    def sparse(cls, picture: np.ndarray, tiles: int) -> "Landmarks":
+        """Those of about so many steep tiles, spread over one (height, width) float32 picture, levelled."""
+        cell = math.ceil(math.sqrt(picture.size / tiles) / TILE)
+        pixels, values = _steepest_tiles(picture, cell)
+        return cls(pixels, np.ones(len(pixels), F), values, picture.shape, True)
 
 
 class Alignment(NamedTuple):
@@ -128,6 +122,45 @@ def _chequerboard(patch: np.ndarray, channels: int) -> tuple[np.ndarray, np.ndar
 
 
 @kernel
+def _steepest_tiles(picture: np.ndarray, cell: int) -> tuple[np.ndarray, np.ndarray]:
+    """The chequerboard of the steepest tile in each square of `cell` by `cell` tiles, less its mean."""
+    rows, columns, size = (picture.shape[0] - 1) // TILE, (picture.shape[1] - 1) // TILE, TILE**2 // 2
+    most, found = (rows // cell + 1) * (columns // cell + 1) * size, 0
+    pixels, values, tile = np.empty((most, 2), np.uint32), np.empty((most, 1, 3), F), np.empty((size, 5), F)
+    for top in range(1, rows, cell):
+        for left in range(1, columns, cell):
+            steepest, best = F(0), (top, left)
+            for row in range(top, min(top + cell, rows)):
+                for column in range(left, min(left + cell, columns)):
+                    energy = _read_tile(picture, row, column, tile)
+                    if energy > steepest:
+                        steepest, best = energy, (row, column)
+            if _read_tile(picture, best[0], best[1], tile) > _TILE_NOISE * TILE**2:
+                for k in range(3):
+                    mean = tile[:, k].sum() / size
+                    for i in range(size):
+                        values[found + i, 0, k] = tile[i, k] - mean
+                for i in range(size):
+                    pixels[found + i, 0], pixels[found + i, 1] = tile[i, 3], tile[i, 4]
+                found += size
+    return pixels[:found], values[:found]
+
+
+@inline
+def _read_tile(picture: np.ndarray, row: int, column: int, tile: np.ndarray) -> float:
+    """Fill `tile` (n, 5) with the value, slopes, row and column of its pixels. Returns the squared slopes."""
+    energy = F(0)
+    for i in range(len(tile)):
+        y = row * TILE + 2 * i // TILE
+        x = column * TILE + 2 * i % TILE + (y + 1) % 2
+        along = F(0.5) * (picture[y, x + 1] - picture[y, x - 1])
+        down = F(0.5) * (picture[y + 1, x] - picture[y - 1, x])
+        tile[i, 0], tile[i, 1], tile[i, 2], tile[i, 3], tile[i, 4] = picture[y, x], along, down, y, x
+        energy += along * along + down * down
+    return energy
+
+
+@kernel
 def _read(target: np.ndarray, pixels: np.ndarray, scale: complex, shift: complex, found: np.ndarray) -> None:
     for i in range(len(pixels)):
         point = scale * complex(pixels[i, 1], pixels[i, 0]) + shift
@@ -173,10 +206,10 @@ def _step(
     normal, gradient = np.zeros((4, 4)), np.zeros(4)
     misfit = used = 1e-9
     for row, column in np.ndindex(tiles.shape[:2]):
-        tile = tiles[row, column]
         # Levelled values sum to 0 only over a whole tile, so one that the target's edge cuts is left out.
-        if tile[_PIXELS] == 0 or (levelled and tile[_PIXELS] < TILE**2 // 2):
+        if tiles[row, column, _PIXELS] <= (TILE**2 // 2 - 1) * levelled:
             continue
+        tile = tiles[row, column]
         # An averaged target is fainter than a frame. Left in the residual, that would read as a zoom.
         gain, noise = tile[_X_M] / (tile[_X_X] + 1e-6), _TILE_NOISE * tile[_PIXELS]
         pull_x, pull_y = tile[_GX_M] - gain * tile[_GX_X], tile[_GY_M] - gain * tile[_GY_X]

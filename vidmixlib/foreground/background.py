@@ -6,10 +6,9 @@ The loops run along rows and hold no branches where it matters, so that they com
 
 from typing import Any
 
-import cv2
 import numpy as np
 
-from vidmixlib.alignment.kernels import F, greater, in_bands, inline, kernel, lesser, rough_log, span, square
+from vidmixlib.alignment.kernels import F, greater, in_bands, inline, kernel, lesser, rough_log, span
 from vidmixlib.mixtures.recursive import RecursiveMixture
 
 COMPONENTS = 3  # at most; a slot with a count of zero is empty
@@ -21,7 +20,7 @@ BROADEN = 1  # see `Background.learn`
 SURE = 3e-4  # a density above any that the foreground has
 MIN_WEIGHT = 0.002
 MERGE_DIVERGENCE = 0.5  # nats
-_GUESS_COUNT, _PRIMED_COUNT = 0.5, 8  # frames: what a guess is worth, and the most that a look ahead is
+_PRIMED_COUNT = 8  # frames that a look ahead is worth
 _EDGE_SPREAD = 0.25  # of the local range: a component made from one frame allows for the edges around it
 
 
@@ -32,7 +31,7 @@ class Background:
         _, height, width = planes.shape
         self.state = np.zeros((height, COMPONENTS, FIELDS, width), F)
         self.picture = planes.copy()
-        self.install(planes, np.ones((height, width), bool), 0)
+        self.install(planes, np.ones((height, width), bool), 0.0)
 
     def learn(self, planes: np.ndarray, held: np.ndarray, forgetting: float, rows: slice) -> None:
         """One recursive EM step on `rows`. Where `held` (H, W) is 255, pixels neither learn nor forget.
@@ -59,20 +58,11 @@ class Background:
 
     def install(self, planes: np.ndarray, where: np.ndarray, old_count: float) -> None:
         """Make the frame's colour the main component `where` is set; the last one stays, with `old_count`."""
-        y, x = np.divmod(np.flatnonzero(where), where.shape[1])
-        spans = np.stack(
-            [cv2.morphologyEx(plane, cv2.MORPH_GRADIENT, square(3))[y, x] for plane in planes], 1
-        )
-        self.state[y, 1, :, x] = self.state[y, 0, :, x]
-        self.state[y, :, COUNT, x] = 2, old_count, 0
-        self.picture[:, y, x] = colours = planes[:, y, x]
-        self.state[y, 0, MEAN:, x] = np.hstack([colours.T, NEW_VARIANCE + np.square(_EDGE_SPREAD * spans)])
+        _install(self.state, self.picture, planes, where.view(np.uint8), old_count)
 
-    def refine(self, counts: np.ndarray, variances: np.ndarray) -> None:
-        """Replace a new model's guessed variances by (H, W, 3) ones measured on (H, W) frames each."""
-        share = (counts / (counts + _GUESS_COUNT))[:, None]
-        self.state[:, 0, VARIANCE:] += share * (variances.transpose(0, 2, 1) - self.state[:, 0, VARIANCE:])
-        self.state[:, 0, COUNT] = np.minimum(counts + 1, _PRIMED_COUNT)
+    def trust(self, variances: np.ndarray) -> None:
+        """Replace a new model's guessed variances by (3, H, W) ones that a look ahead has measured."""
+        self.state[:, 0, COUNT], self.state[:, 0, VARIANCE:] = _PRIMED_COUNT, variances.transpose(1, 0, 2)
 
     def tidy(self) -> None:
         """Merge components that have drifted together, and remove those that are seldom seen."""
@@ -182,6 +172,26 @@ def _learn(
         for c in range(3):
             for x in range(width):
                 picture[c, y, x] = state[y, 0, MEAN + c, x]
+
+
+@kernel
+def _install(
+    state: np.ndarray, picture: np.ndarray, planes: np.ndarray, where: np.ndarray, old_count: float
+) -> None:
+    height, width = where.shape
+    for y in range(height):
+        for x in range(width):
+            if not where[y, x]:
+                continue
+            for f in range(FIELDS):
+                state[y, 1, f, x] = state[y, 0, f, x]
+            state[y, 0, COUNT, x], state[y, 1, COUNT, x], state[y, 2, COUNT, x] = 2, old_count, 0
+            for c in range(3):
+                low = high = state[y, 0, MEAN + c, x] = picture[c, y, x] = planes[c, y, x]
+                for i in range(greater(y - 1, 0), lesser(y + 2, height)):
+                    for j in range(greater(x - 1, 0), lesser(x + 2, width)):
+                        low, high = lesser(low, planes[c, i, j]), greater(high, planes[c, i, j])
+                state[y, 0, VARIANCE + c, x] = NEW_VARIANCE[c] + (_EDGE_SPREAD * (high - low)) ** 2
 
 
 @inline

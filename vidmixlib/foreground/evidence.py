@@ -25,8 +25,11 @@ UNEXPLAINED = F(0.3)  # the background's density, over the foreground's, below w
 SOFT, SOFT_IN_SUN = 0.6, 0.15  # the weight of faint shadows, before and after hard ones have been learned
 CORE_HUE, RIM_HUE = F(6), F(24)  # the largest `hue_error`s; video bleeds an object's colour into a rim
 FLAT = F(0.06)  # of the brightness: a shadow's core is no rougher than this
+STARK = F(10)
 _BLOCK = 8  # pixels: one 64-bit word of flags
-_DENSITY, _EDGES, _ROUGHNESS, _FOREGROUND, _KIND = range(COMPONENTS, COMPONENTS + 5)  # rows of scratch
+_DENSITY, _EDGES, _ROUGHNESS, _FOREGROUND, _STARK, _KIND = range(
+    COMPONENTS, COMPONENTS + 6
+)  # rows of scratch
 
 
 class Evidence(NamedTuple):
@@ -112,6 +115,7 @@ def _weigh(
                 background = work[_DENSITY, x] / texture
                 odds = rough_log(foreground * texture / (background + shaded + F(1e-20))) + PRIOR
                 odds = clip(odds, LOWEST, HIGHEST) if doubtful[x] else LOWEST
+                odds += F(1 / NAT) if (odds == HIGHEST) & (work[_STARK, x] > STARK) else F(0)
                 changed = (background < UNEXPLAINED * foreground) & (doubtful[x] > 0)
                 core = (work[_KIND, x] == CORE) & (hue < CORE_HUE) & (work[_ROUGHNESS, x] < FLAT)
                 maps[0, y, x] = np.int32(F(EVEN + 0.5) + F(NAT) * odds)
@@ -153,7 +157,7 @@ def _row_texture(
         # An unchanged pixel gets no credit for the edge of an object beside it.
         error = lesser(error, F(2) * (luma - ground) * (luma - ground))
         noise = F(8) * (state[y, 0, VARIANCE, x] + F(3)) + F(0.25) * (along * along + down * down)
-        work[_EDGES, x] = error / noise
+        work[_EDGES, x], work[_STARK, x] = error / noise, (luma - ground) * (luma - ground) / noise
         # The better neighbour on each axis counts, so that a shadow is flat right up to its edge.
         own = luma - ratio * ground
         steps = lesser(abs(west - own), abs(east - own)) + lesser(abs(north - own), abs(south - own))

@@ -79,7 +79,7 @@ def _sharpen(
     height, width = mask.shape
     for y in range(2 * height):
         for j in range(width):
-            pairs[y, j] = mask[y // 2, j] * 257
+            pairs[y, j] = 65535 if mask[y // 2, j] > 127 else 0
     for i in range(height - 1):
         for j in range(width - 1):
             corner = mask[i, j]
@@ -92,5 +92,5 @@ def _sharpen(
                     for cell in range(4):
                         row, column = i + cell // 2, j + cell % 2
                         weight = _likeness(coarse, row, column, red, green, blue) * F(1 + (cell == pixel))
-                        vote += weight if mask[row, column] else -weight
+                        vote += weight * (F(mask[row, column]) - F(127.5))
                     doubled[y, x] = 255 if vote > 0 else 0

@@ -5,7 +5,6 @@ import math
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
-from itertools import islice
 from numbers import Real
 from typing import Any, Self
 
@@ -15,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from vidmixlib.errors import InputError
 from vidmixlib.foreground import saving, scaling
+from vidmixlib.foreground.additions.look_ahead import sample
 from vidmixlib.foreground.additions.spatial import likely
 from vidmixlib.foreground.additions.steadying import to_frame
 from vidmixlib.foreground.evidence import EVEN, NAT
@@ -25,9 +25,8 @@ from vidmixlib.foreground.moving.watcher import in_place_of, thumbnail
 from vidmixlib.mixtures.recursive import RecursiveMixture
 from vidmixlib.storage import PathLike, load_arrays, save_arrays
 from vidmixlib.video import Video, prefetch
+from vidmixlib.video.colour import to_planes
 
-_LOOK_AHEAD, _LOOK_INTERVAL = 30.0, 0.5  # seconds
-_LOOK_SAMPLES = 24  # at least, if there are so many frames
 ABSORB_AFTER = 120.0
 _LARGEST = 1e12
 _FORMAT = ("segmenter", saving.VERSION)
@@ -92,23 +91,29 @@ class Segmenter:
             self._mask, self._passing = self._within_region(likely(self._log_odds())), rgb.copy()
             return self._mask.copy()
         if self._model is None:
-            self._model = Model(rgb, self._without)
+            self._model = Model(to_planes(rgb), self._without)
         planes, evidence = self._model.classify(rgb)
-        self._mask = self._full_size_mask(rgb, finer)
         if not self.frozen:
             self._model.learn(planes, evidence, elapsed, self.absorb_after)
+        self._mask = self._full_size_mask(rgb, finer)
+        if not self.frozen:
             self._model.restart_if_lost(rgb, elapsed)
         return self._mask.copy()
 
-    def prime(self, frames: Iterable[np.ndarray], interval: float) -> None:
-        """Start afresh from a sample of the frames about to be applied, taken `interval` seconds apart."""
+    def prime(self, frames: Iterable[np.ndarray], interval: float, later: Iterable[np.ndarray] = ()) -> None:
+        """Start afresh from a sample of the frames about to be applied, taken `interval` seconds apart.
+
+        Any `later` frames serve to show that something which stands through the sample is not scenery.
+        """
         if not 0 < interval < math.inf:
             raise InputError(f"interval must be a positive number of seconds, not {interval!r}")
         trial = copy.copy(self)  # a bad frame must leave this one as it was
-        samples = [trial._admit(frame)[0].copy() for frame in frames]
+        samples, further = ([trial._admit(frame)[0].copy() for frame in part] for part in (frames, later))
         if not samples:
             raise InputError("there are no frames to start from")
-        model = Model.primed(in_place_of(samples[0], samples), interval, self._without)
+        first = samples[0]
+        samples, further = in_place_of(first, samples), in_place_of(first, further)
+        model = Model.primed(samples, interval, further, self._without)
         self._mask = np.zeros(trial._shape[:2], np.uint8)
         self._adopt(trial._shape)
         self._model, self._time = model, math.inf
@@ -116,10 +121,9 @@ class Segmenter:
 
     def look_ahead(self, video: Video) -> None:
         """Start afresh from a look at the video whose frames are about to be applied."""
-        count = max(round(_LOOK_AHEAD * video.fps), _LOOK_SAMPLES)
-        stride = max(1, min(int(_LOOK_INTERVAL * video.fps), (video.frame_count or count) // _LOOK_SAMPLES))
-        with closing(prefetch((frame.rgb() for frame in islice(video, 0, count, stride)), 1)) as samples:
-            self.prime(samples, stride / video.fps)
+        frames, interval, later = sample(video)
+        with closing(prefetch(frames, 1)) as decoded:
+            self.prime(decoded, interval, later)
 
     @contextmanager
     def reading(self, video: Video) -> Iterator[Callable[[np.ndarray, float], np.ndarray]]:
@@ -265,7 +269,7 @@ class Segmenter:
         if self._model is None and self.camera.moving:  # a stand-in: the last frame, its subjects painted out
             holes = cv2.resize(self._mask, self._passing.shape[1::-1], interpolation=cv2.INTER_AREA)
             rgb = cv2.inpaint(self._passing, holes, 2, cv2.INPAINT_TELEA)
-            self._model = Model(rgb, self._without)
+            self._model = Model(to_planes(rgb), self._without)
         if self._model is None:
             raise InputError("the segmenter has not seen a frame yet")
         return self._model

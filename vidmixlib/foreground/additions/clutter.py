@@ -32,7 +32,8 @@ class Clutter:
         # The rates tend to 1 and not to 0, because denormal numbers are slow.
         cv2.accumulateWeighted(stirs | 1, self.stirs, min(elapsed / min(_MEMORY, age), 1), above(room, 80))
         cv2.accumulateWeighted(changed & ~still | 1, self.unrest, min(elapsed / min(_MEMORY, age + 1), 1))
-        self.stirring = above(cv2.convertScaleAbs(self.stirs), 255 / 2)
+        stirring = above(cv2.convertScaleAbs(self.stirs), 255 / 2)
+        self.stirring = ~widened(~widened(stirring, _SPREAD), _SPREAD)  # also where leaves left no room
         unrest = cv2.convertScaleAbs(self.unrest)
         onset = above(unrest, 255 * _RESTLESS) & widened(self.stirring, 9)
         if age > _MEMORY:

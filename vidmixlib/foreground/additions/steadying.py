@@ -10,7 +10,7 @@ import numpy as np
 
 from vidmixlib.alignment import fft
 from vidmixlib.alignment.aligner import TILE, Landmarks, align
-from vidmixlib.alignment.kernels import F
+from vidmixlib.alignment.kernels import F, kernel
 from vidmixlib.alignment.poses import Pose, centre
 
 AT_REST = Pose()
@@ -36,8 +36,7 @@ class Steadier:
         """Align later frames with this (H, W) float32 background."""
         self.reference = luma.copy()
         self._spectrum: np.ndarray | None = None
-        self._frame[1], self._level = luma / _CONTRAST, _level(luma)
-        self._landmarks = Landmarks.of(self._frame, 1).sparse(math.ceil(math.sqrt(luma.size / _TILES) / TILE))
+        self._landmarks, self._level = Landmarks.sparse(luma / _CONTRAST, _TILES), _level(luma)
 
     def find_pose(self, rgb: np.ndarray) -> Pose:
         """Set and return the pose of a frame (H, W, 3)."""
@@ -45,7 +44,7 @@ class Steadier:
         if len(self._landmarks.pixels) < 4 * TILE**2:  # too few edges to tell the camera from an object
             return AT_REST
         luma = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
-        np.multiply(luma, F(self._level / _level(luma) / _CONTRAST), out=self._frame[1])
+        _scale(luma, F(self._level / _level(luma) / _CONTRAST), self._frame[1])
         usual = self.misfit / _BETTER
         self.misfit, pose = self._fit(AT_REST, 1)
         if self.misfit < usual and last == AT_REST and self._travel(pose) < _TREMOR / 2:
@@ -98,8 +97,16 @@ def out_of_view(shape: tuple[int, ...], pose: Pose) -> np.ndarray:
     return to_background(np.full(shape, 255, np.uint8), pose, cv2.BORDER_CONSTANT) < 192
 
 
+@kernel
+def _scale(luma: np.ndarray, factor: float, scaled: np.ndarray) -> None:
+    """NumPy takes several times as long over mixed types."""
+    for y in range(luma.shape[0]):
+        for x in range(luma.shape[1]):
+            scaled[y, x] = factor * F(luma[y, x])
+
+
 def _level(luma: np.ndarray) -> float:
-    return cv2.mean(luma[::4])[0] + 1
+    return cv2.mean(luma[::8])[0] + 1
 
 
 def _detail(luma: np.ndarray, step: int) -> np.ndarray:
