@@ -45,12 +45,13 @@ def test_threads_get_the_same_bits_as_one():
 
 
 @pytest.mark.parametrize("peak", [(3.3, 4.8), (0.2, -0.4), (7.4, 9.1)])
-def test_subpixel_peak_finds_the_top_of_a_paraboloid_even_at_the_edge(peak):
+def test_the_peak_shift_is_the_top_of_a_paraboloid_even_at_the_edge(peak):
     y, x = np.indices((8, 10))
     scores = -(((y - peak[0] + 4) % 8 - 4) ** 2) - 3 * ((x - peak[1] + 5) % 10 - 5) ** 2
-    assert fft.subpixel_peak(scores) == pytest.approx(peak)
+    assert fft.peak_shifts(scores[None]) == pytest.approx(
+        [complex((peak[1] + 5) % 10 - 5, (peak[0] + 4) % 8 - 4)]
+    )
 
 
-def test_subpixel_peak_stays_whole_on_flat_or_masked_scores():
-    assert fft.subpixel_peak(np.zeros((3, 3))) == (0, 0)
-    assert fft.subpixel_peak(np.where(np.eye(3) * [0, 1, 0], 1, -np.inf)) == (1, 1)
+def test_the_peak_shift_stays_whole_on_flat_scores():
+    assert fft.peak_shifts(np.zeros((1, 3, 3))) == [0]

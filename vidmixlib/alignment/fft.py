@@ -48,21 +48,6 @@ def inverse(spectra: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     return images.reshape(*spectra.shape[:-2], *shape)
 
 
-def subpixel_peak(scores: np.ndarray) -> tuple[float, float]:
-    """(row, column) of the maximum, refined by a parabola along each axis. Neighbours wrap round."""
-    rows, columns = scores.shape
-    row, column = divmod(int(scores.argmax()), columns)
-
-    def vertex(before: float, after: float) -> float:
-        curvature = before - 2 * float(scores[row, column]) + after
-        return 0.5 * (before - after) / curvature if -np.inf < curvature < 0 else 0.0
-
-    return (
-        row + vertex(float(scores[row - 1, column]), float(scores[(row + 1) % rows, column])),
-        column + vertex(float(scores[row, column - 1]), float(scores[row, (column + 1) % columns])),
-    )
-
-
 def peak_shifts(scores: np.ndarray) -> np.ndarray:
     """(n,) complex x + iy of the maximum in each of (n, rows, columns), within half a side of zero.
 

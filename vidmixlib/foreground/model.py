@@ -68,11 +68,9 @@ class Model:
         self = cls(to_planes(samples[0]), without)
         frames, count = np.empty((len(samples) + len(later), *self.background.picture.shape), np.int16), 0
         for rgb in (*samples, *later):
-            steadied = self._follow(rgb)
+            planes, _ = self._normalise(rgb, forgiving=False)
             if count < len(samples) or not _is_other_light(self.lighting.gain):
-                self.lighting.field[DOUBT] = 0
-                frames[count] = np.rint(self.lighting.normalise(steadied, self.background.picture))
-                count += 1
+                frames[count], count = np.rint(planes), count + 1
         picture, variances = empty_scene(frames[:count], len(samples))
         self._start(picture)
         self.background.trust(variances)
@@ -85,11 +83,7 @@ class Model:
     def classify(self, rgb: np.ndarray) -> tuple[np.ndarray, Evidence]:
         """Set `mask` and `log_odds` for a frame. Returns what `learn` needs: its planes and its evidence."""
         picture, stirring = self.background.picture, self.clutter.stirring
-        planes = self.lighting.normalise(self._follow(rgb), picture)
-        pose = self.steadier.pose
-        unseen = None if pose == AT_REST else out_of_view(self.mask.shape, pose)
-        if unseen is not None:
-            np.copyto(planes, picture, where=unseen)
+        planes, unseen = self._normalise(rgb)
         kinds = None if "shadows" in self._without else self.shadows.kinds
         evidence = weigh(planes, self.background.state, picture, self.object_colours.table, kinds)
         if unseen is not None:
@@ -142,13 +136,21 @@ class Model:
         if self.lost_for > min(_LOST_SECONDS, self.age / 2):  # a young model has little to lose
             self._start(to_planes(rgb))
 
-    def _follow(self, rgb: np.ndarray) -> np.ndarray:
-        """Follow the camera and the light, and return the frame in the background's place."""
-        if "steadying" not in self._without:
-            rgb = to_background(rgb, self.steadier.find_pose(rgb))
+    def _normalise(self, rgb: np.ndarray, forgiving: bool = True) -> tuple[np.ndarray, np.ndarray | None]:
+        """A frame's planes in the background's place and light, and the part that it misses, if any."""
+        picture = self.background.picture
+        pose = AT_REST if "steadying" in self._without else self.steadier.find_pose(rgb)
+        rgb = to_background(rgb, pose)
         if "lighting" not in self._without:
-            self.lighting.follow(rgb, self.background.picture, self.held)
-        return rgb
+            self.lighting.follow(rgb, picture, self.held)
+        if not forgiving:
+            self.lighting.field[DOUBT] = 0
+        planes = self.lighting.normalise(rgb, picture)
+        if pose == AT_REST:
+            return planes, None
+        unseen = out_of_view(self.mask.shape, pose)
+        np.copyto(planes, picture, where=unseen)
+        return planes, unseen
 
     def _review(self, planes: np.ndarray, evidence: Evidence, absorb_after: float) -> None:
         elapsed, self.reviewed = self.age - self.reviewed, self.age

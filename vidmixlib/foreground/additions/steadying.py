@@ -12,6 +12,7 @@ from vidmixlib.alignment import fft
 from vidmixlib.alignment.aligner import TILE, Landmarks, align
 from vidmixlib.alignment.kernels import F, kernel
 from vidmixlib.alignment.poses import Pose, centre
+from vidmixlib.alignment.warps import moved
 
 AT_REST = Pose()
 _TILES = 60  # that are compared, about
@@ -74,17 +75,13 @@ class Steadier:
         shape = rows, columns
         if self._spectrum is None:
             self._spectrum = fft.forward(_detail(self.reference, step), shape).conj()
-        down, right = fft.subpixel_peak(fft.inverse(fft.forward(detail, shape) * self._spectrum, shape))
-        return Pose(1, -step * complex(math.remainder(right, columns), math.remainder(down, rows)))
+        scores = fft.inverse(fft.forward(detail, shape) * self._spectrum, shape)
+        return Pose(1, -step * complex(fft.peak_shifts(scores[None])[0]))
 
 
-def to_background(image: np.ndarray, pose: Pose, border: int = cv2.BORDER_REPLICATE) -> np.ndarray:
+def to_background(image: np.ndarray, pose: Pose) -> np.ndarray:
     """A frame (H, W, ...) moved into the background's place."""
-    if pose == AT_REST:
-        return image
-    to_indices = Pose(1, centre(image.shape[:2]))
-    matrix = (to_indices @ pose @ to_indices.inverse()).matrix()
-    return cv2.warpAffine(image, matrix, image.shape[1::-1], borderMode=border)
+    return image if pose == AT_REST else moved(image, pose, cv2.BORDER_REPLICATE)
 
 
 def to_frame(image: np.ndarray, pose: Pose) -> np.ndarray:
@@ -94,7 +91,7 @@ def to_frame(image: np.ndarray, pose: Pose) -> np.ndarray:
 
 def out_of_view(shape: tuple[int, ...], pose: Pose) -> np.ndarray:
     """(H, W) bool: the part of the background that the frame misses."""
-    return to_background(np.full(shape, 255, np.uint8), pose, cv2.BORDER_CONSTANT) < 192
+    return moved(np.full(shape, 255, np.uint8), pose) < 192
 
 
 @kernel
