@@ -42,11 +42,12 @@ def ideal_summary(videos: Sequence[HomeVideo], preview_every: int = 10) -> Summa
         tables.append(table)
         keys.append(np.stack([piece, visit, scene, scene // 3]))
     frames, all_keys = np.concatenate(tables), np.hstack(keys)
+    frames["shot"] = np.cumsum((np.diff(frames["shot"], prepend=-1) != 0) | (frames["frame"] == 0)) - 1
     shown = all_keys[2] >= 0
     frames["view"] = -1
     starts, frames["view"][shown] = np.unique(all_keys[0, shown], return_inverse=True)
     hierarchy = np.array([np.unique(key, return_inverse=True)[1] for key in all_keys[:, starts]], np.int32)
-    recordings = [Recording(video.name, "", video.size, video.fps) for video in videos]
+    recordings = [Recording(f"{v.name} {number}", "", v.size, v.fps) for number, v in enumerate(videos)]
     return Summary(recordings, frames, hierarchy, 2, panoramas, previews, np.zeros(len(hierarchy)))
 
 

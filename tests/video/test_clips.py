@@ -49,6 +49,20 @@ def test_clips_fit_the_size_and_other_shapes_get_bars(pictures, tmp_path):
     assert tall.shape == (24, 32, 3) and tall[:, :10].max() < 30 and tall[:, 14:18].min() > 170
 
 
+@pytest.mark.parametrize(
+    ("sizes", "expected"),
+    [
+        ([(24, 42), (128, 72)], (128, 72)),
+        ([(32, 18), (128, 72)], (128, 72)),
+        ([(72, 128), (32, 18)], (128, 72)),
+        ([(24, 42), (72, 128)], (72, 128)),
+    ],
+)
+def test_no_clip_sets_a_size_that_shrinks_a_wide_one(sizes, expected, tmp_path):
+    write_clips([(np.full((1, *size[::-1]), 200), 0, 1) for size in sizes], tmp_path / "a.mp4")
+    assert open_video(tmp_path / "a.mp4").size == expected
+
+
 def test_a_failed_write_keeps_the_old_file(pictures, tmp_path):
     (path := tmp_path / "a.mp4").write_text("old")
     with pytest.raises(KeyboardInterrupt), VideoWriter(path, (64, 48)) as writer:

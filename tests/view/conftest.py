@@ -55,7 +55,7 @@ def summary_of(video):
     def make(path):
         known = {"fingerprint": fingerprint(path), "duration": 20.0} if path.is_file() else {}
         recording = ideal.videos[0]._replace(name=path.name, path=str(path), **known)
-        return dataclasses.replace(ideal, videos=[recording], names={})
+        return dataclasses.replace(ideal, videos=[recording])
 
     return make
 

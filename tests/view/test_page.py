@@ -2,10 +2,8 @@
 
 import csv
 import dataclasses
-import hashlib
 import io
 import itertools
-import json
 import subprocess
 import sys
 import time
@@ -40,16 +38,6 @@ def test_names_outlast_a_reload_and_are_exported_as_text(show, summary, markup):
         (scene.index, visit[0] / 25, visit.stop / 25) for scene in summary.scenes() for visit in scene.visits
     ]
     assert [(int(row["scene"]), float(row["start"]), float(row["end"])) for row in rows] == expected
-
-
-def test_names_are_read_from_where_0_1_0_stored_them(page, summary):
-    buffers = [summary.frames["view"].astype("<i4"), summary.hierarchy.astype("<i4"), summary.frames["x"]]
-    identity = hashlib.sha256(b"".join(array.tobytes() for array in buffers) + b"{}").hexdigest()[:16]
-    stored = json.dumps({f"0:{len(summary.scenes()[0].views)}": "Paris"})
-    page.page.evaluate("pair => localStorage.setItem(...pair)", [f"vidmixlib:names:1:{identity}", stored])
-    page.page.reload()
-    page.picture(0)
-    assert page.names()[0] == "Paris"
 
 
 def test_a_name_is_kept_however_its_box_goes_and_is_marked_if_it_cannot_be(show):

@@ -61,8 +61,7 @@ def test_names_from_the_page_join_those_from_python_and_are_saved(summary, tmp_p
     browser = summary.browse()
     browser.rename(0, "Paris")
     summary.scenes()[2].rename("Lake")  # which the page does not know of
-    wall = summary.scenes()[1].views
-    browser._handle_custom_msg({"id": "a", "key": f"{wall[0]}:{len(wall)}", "name": "Home"}, [])
+    browser._handle_custom_msg({"id": "a", "edit": summary.scenes()[1]._naming("Home").plain()}, [])
     summary.save(tmp_path / "named.npz")
     assert list(vm.load(tmp_path / "named.npz").scene_table()["name"]) == ["Paris", "Home", "Lake", "Scene 3"]
 

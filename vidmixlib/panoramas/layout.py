@@ -52,6 +52,13 @@ def side_by_side(scenes: Sequence[int], panoramas: Sequence[Panorama]) -> list[P
     return parts
 
 
+def box_round(points: np.ndarray, scene: int, whole: Panorama) -> Part:
+    """As much of the upright box round some points x + iy as lies on a scene's panorama."""
+    left, right = np.clip([points.real.min(), points.real.max()], 0, whole.width).tolist()
+    top, bottom = np.clip([points.imag.min(), points.imag.max()], 0, whole.height).tolist()
+    return Part(scene, left, top, max(right - left, 1), max(bottom - top, 1))
+
+
 def extent(parts: Sequence[Part]) -> tuple[float, float]:
     """The width and height that hold all the parts."""
     return max(part.x + part.width for part in parts), max(part.y + part.height for part in parts)

@@ -74,6 +74,7 @@ def assemble(readings: Sequence[Reading], settings: Settings, spill: Spill) -> S
         [Preview(row, spill.read(previews[row])) for row in rows.tolist()],
         np.array([level.description_length for level in hierarchy.levels]),
         transitions=_transitions(first_pass.frames, frames["video"]),
+        sharpness=first_pass.frames["sharpness"].copy(),
     )
 
 

@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from vidmixlib.alignment.poses import Pose
@@ -83,6 +84,12 @@ class Album:
         small = resized(picture, (max(round(width * scale), 1), max(round(height * scale), 1)))
         self._previews.append(Preview(int(block.rows[sample]), jpeg.encode(small, _PREVIEW_QUALITY)))
         self._previewed = block.times[sample]
+
+
+def sharpness(picture: np.ndarray) -> int:
+    """From 1 to 140: 10 ln of the mean square of the picture's Laplacian, which blur takes away first."""
+    detail = cv2.Laplacian(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), cv2.CV_16S)
+    return 1 + round(10 * math.log1p(cv2.norm(detail, cv2.NORM_L2SQR) / detail.size))
 
 
 def _sharpest(placement: Placement) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 
 from vidmixlib.frames.blocks import measure
 from vidmixlib.frames.sampling import Samples, sample
-from vidmixlib.pipeline.pictures import Album, Picture
+from vidmixlib.pipeline.pictures import Album, Picture, sharpness
 from vidmixlib.scenes.online import OnlineEM
 from vidmixlib.scenes.settings import Settings
 from vidmixlib.scenes.views import FirstPass
@@ -58,6 +58,7 @@ def read_piece(stretch: Stretch, progress: bool = False) -> Piece:
     )
     album = Album(max(_PREVIEW_GAP, (stretch.video.frame_count or 0) / video.fps / _PREVIEWS_A_VIDEO))
     online, first_row = OnlineEM(stretch.settings, album.add), None
+    measured = dict[int, int]()  # the sharpness of each sample that has a picture, by row
     with closing(prefetch(sample(video), 1, _BLOCKS_AHEAD)) as stream:
         counted = _counted(stream, video, progress)
         for block, marks in mark_shots(measure(counted, stretch.settings.mask_overlays), video.fps):
@@ -67,9 +68,15 @@ def read_piece(stretch: Stretch, progress: bool = False) -> Piece:
             own = slice(np.searchsorted(block.times, stretch.start), np.searchsorted(earliest, stretch.end))
             if own.start < own.stop:
                 online.add(block[own], marks[own])
+                for row, picture, steady in zip(
+                    block.rows[own], block.pictures[own], marks["steady"][own], strict=True
+                ):
+                    if steady and picture is not None:
+                        measured[row] = sharpness(picture)
                 if first_row is None:
                     first_row = int(block.rows[own.start]) - len(block.passed[own.start])
     first_pass, (pictures, previews) = online.finish(), album.finish()
+    first_pass.frames["sharpness"][[row - (first_row or 0) for row in measured]] = list(measured.values())
     start, stop = np.searchsorted(first_pass.frames["time"], [stretch.start, stretch.end]).tolist()
     offset, last = (first_row or 0) + start, stop - start - 1
     return Piece(

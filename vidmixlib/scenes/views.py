@@ -13,8 +13,10 @@ CONTINUITY_NATS = 15.0  # the prior log odds that frames a moment apart, with no
 _STEPS = 24  # of a packed value, to 1
 _MOST_FRAMES = 5  # a packed count stops here, so that a long stay cannot outvote all others
 
-# One row a frame. The pose is on the view, in model pixels.
-FRAME_ROW = np.dtype([("time", "f8"), *MARK.descr, ("view", "i4"), ("scale", "c8"), ("shift", "c8")])
+# One row a frame. The pose is on the view, in model pixels. `sharpness` is as in `Summary`.
+FRAME_ROW = np.dtype(
+    [("time", "f8"), *MARK.descr, ("view", "i4"), ("scale", "c8"), ("shift", "c8"), ("sharpness", "u1")]
+)
 
 
 class Packed(NamedTuple):

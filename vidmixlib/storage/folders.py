@@ -29,7 +29,7 @@ def output_folder(
     folder = user_path(path)
     if os.path.lexists(folder) and not folder.is_dir():
         raise InputError(f"{folder}: not a folder")
-    record = folder / f".vidmix-{job}.json"
+    record = _record_of(folder, job)
     read = [source for source in map(user_path, inputs) if source.exists()]
     new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
@@ -44,6 +44,22 @@ def output_folder(
         if new and not record.exists():
             with suppress(OSError):
                 folder.rmdir()
+
+
+def claim(folder: Path, job: str, digests: dict[str, str]) -> None:
+    """Let a job replace files while they have these digests: it has read them, and keeps what they hold."""
+    known = _read_record(record := _record_of(folder, job))
+    if fresh := {name: [digest] for name, digest in digests.items() if digest not in known.get(name, [])}:
+        _write_record(record, known | fresh)
+
+
+def written_by(folder: Path, job: str) -> list[str]:
+    """The files that a job last wrote into a folder."""
+    return list(_read_record(_record_of(folder, job)))
+
+
+def _record_of(folder: Path, job: str) -> Path:
+    return folder / f".vidmix-{job}.json"
 
 
 def _publish(scratch: Path, folder: Path, record: Path, inputs: list[Path]) -> None:

@@ -1,4 +1,4 @@
-"""A summary for other tools: key frames, a scene's clips and editing timelines."""
+"""A summary for other tools: key frames, a scene's clips, the skim and editing timelines."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -6,17 +6,20 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from vidmixlib.errors import InputError, missing_extra
+from vidmixlib.labels import groups
 from vidmixlib.storage import PathLike, atomic_path, user_path
 from vidmixlib.summary import timecodes
 from vidmixlib.summary.edl import edit_list
+from vidmixlib.summary.moments import sharp_moment
 from vidmixlib.summary.records import Recording
-from vidmixlib.summary.shots import key_rows, one_line, takes
+from vidmixlib.summary.shots import key_rows, one_line, shot_rows, takes
 from vidmixlib.summary.sources import clips, open_source
 
 if TYPE_CHECKING:
-    from vidmixlib.summary.result import Scene, Summary
+    from vidmixlib.summary.result import Summary
     from vidmixlib.video import Size
 
+SKIM_SECONDS = 2.5  # of each scene: long enough to know a place by
 _WORTH_SEEKING = 10.0  # seconds; key frames closer than this are reached by decoding on
 
 
@@ -47,11 +50,22 @@ def key_frames(summary: "Summary") -> Iterator[KeyFrame]:
                 yield KeyFrame(shot, recording.name, number, time, frame.rgb())
 
 
-def write_scene_clips(scene: "Scene", path: PathLike, max_size: "Size | None" = None) -> None:
-    """Write all of a scene's visits, in order and with their sound, as one .mp4 or .webm file."""
+def skim(summary: "Summary", level: int | None, seconds: float) -> list[range]:
+    """A sharp excerpt of every scene, in order."""
+    if not seconds > 0:
+        raise InputError(f"seconds must be more than 0, not {seconds}")
+    labels = summary.labels(level)
+    stretches = shot_rows(summary, labels)
+    by_scene = groups(labels[[rows.start for rows in stretches]])
+    excerpts = [sharp_moment(summary, [stretches[at] for at in own], min(seconds, 1e9)) for own in by_scene]
+    return sorted(excerpts, key=lambda rows: rows.start)
+
+
+def write_rows(summary: "Summary", stretches: list[range], path: PathLike, max_size: "Size | None") -> None:
+    """Write ranges of rows, in turn and with their sound, as one .mp4 or .webm file."""
     from vidmixlib.video import write_clips
 
-    write_clips(clips(scene.summary, scene.visits), path, max_size)
+    write_clips(clips(summary, stretches), path, max_size)
 
 
 def timeline(summary: "Summary", level: int | None = None, rate: float | None = None) -> Any:

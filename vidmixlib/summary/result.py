@@ -1,8 +1,9 @@
 """What `summarize` returns: every frame's scene and pose at each level, with panoramas and previews."""
 
+import os
 import warnings
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,9 +12,13 @@ import numpy as np
 
 from vidmixlib.errors import InputError
 from vidmixlib.labels import groups
-from vidmixlib.panoramas.layout import Panorama, Part, compose, extent, side_by_side
+from vidmixlib.panoramas.layout import Panorama, Part, box_round, compose, extent, side_by_side
 from vidmixlib.storage import PathLike
 from vidmixlib.summary import exports, shots
+from vidmixlib.summary.editing import log, replay, version_1
+from vidmixlib.summary.editing.corrected import corrected
+from vidmixlib.summary.editing.log import Edit
+from vidmixlib.summary.moments import sharp_moment
 from vidmixlib.summary.records import POSE, TRANSITION, Preview, Recording, outlines
 from vidmixlib.wording import counted
 
@@ -23,7 +28,11 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Scene:
-    """One cluster at one level of a summary. Clusters are numbered in order of first appearance."""
+    """One cluster at one level of a summary. Clusters are numbered in order of first appearance.
+
+    A correction numbers them afresh. A `Scene` from before it keeps its old `index`, `views` and `rows`, but
+    is named, merged and pictured as the cluster that now holds most of its frames.
+    """
 
     summary: "Summary"
     level: int
@@ -34,11 +43,13 @@ class Scene:
     @property
     def name(self) -> str:
         """The name given by `rename`, which holds at every level where the cluster is the same."""
-        return self.summary.names.get(self._identity) or self._default_name()
+        return self._given_name or self._default_name()
 
     def rename(self, name: str) -> None:
-        """An empty name restores the default."""
-        self.summary.names[self._identity] = str(name)
+        """The name stays with this footage, in any later summary too. An empty one restores the default."""
+        in_doubt = any(given.fate for given in self.summary._names.get(self._identity, []))
+        if str(name) != self._given_name or in_doubt:
+            self.summary._record(self._naming(str(name)))
 
     @property
     def duration(self) -> float:
@@ -53,9 +64,8 @@ class Scene:
 
     @property
     def key_frame(self) -> int:
-        """The row in the middle of its longest visit."""
-        longest = max(self.visits, key=len)
-        return longest[len(longest) // 2]
+        """The row of a sharp frame, as near as there is one to the middle of its longest visit."""
+        return sharp_moment(self.summary, self.visits).start
 
     @property
     def children(self) -> list["Scene"]:
@@ -66,17 +76,15 @@ class Scene:
     def parent(self) -> "Scene | None":
         return self._relatives(self.level + 1)[0] if self.level + 1 < self.summary.n_levels else None
 
-    @cached_property
+    @property
     def parts(self) -> list[Part]:
         """How its panorama is made from those of the default level."""
         summary = self.summary
         scenes = self._relatives(summary.default_level)
-        if len(scenes[0].views) <= len(self.views):
+        if len(scenes[0].views) <= len(self._now.views):
             return side_by_side([scene.index for scene in scenes], summary.panoramas)
-        points, whole = summary.outlines[self.rows], summary.panoramas[scenes[0].index]
-        left, right = np.clip([points.real.min(), points.real.max()], 0, whole.width).tolist()
-        top, bottom = np.clip([points.imag.min(), points.imag.max()], 0, whole.height).tolist()
-        return [Part(scenes[0].index, left, top, max(right - left, 1), max(bottom - top, 1))]
+        index = scenes[0].index
+        return [box_round(summary.outlines[self._now.rows], index, summary.panoramas[index])]
 
     @property
     def size(self) -> tuple[float, float]:
@@ -89,16 +97,37 @@ class Scene:
 
     def write_clips(self, path: PathLike, max_size: tuple[int, int] | None = None) -> None:
         """Write all its visits, with their sound, as one .mp4 or .webm file that fits in `max_size`."""
-        exports.write_scene_clips(self, path, max_size)
+        exports.write_rows(self.summary, self._now.visits, path, max_size)
 
     @property
     def _identity(self) -> tuple[int, int]:
         """In a nested hierarchy, a cluster's first view and its number of views tell it from all others."""
-        return int(self.views[0]), len(self.views)
+        return int(self._now.views[0]), len(self._now.views)
+
+    @property
+    def _now(self) -> "Scene":
+        """Itself, unless a correction has been made or undone since."""
+        summary, scenes = self.summary, self.summary.scenes(self.level)
+        if self.index < len(scenes) and scenes[self.index] is self:
+            return self
+        return scenes[np.bincount(summary.hierarchy[self.level, summary.frames["view"][self.rows]]).argmax()]
+
+    @property
+    def _given_name(self) -> str:
+        return replay.full_name(self.summary._names.get(self._identity, []))
+
+    @property
+    def _footage(self) -> log.Footage:
+        return tuple(map(self.summary._replay.anchors.stretch, self._now.visits))
+
+    def _naming(self, name: str) -> Edit:
+        first, *others = self._relatives(self.summary.default_level)
+        kind = log.SCENE_NAME if first._identity == self._identity else log.PART_NAME
+        return Edit(log.GROUP_NAME if others else kind, (self._footage,), name)
 
     def _relatives(self, level: int) -> list["Scene"]:
         scenes = self.summary.scenes(level)
-        return [scenes[index] for index in np.unique(self.summary.hierarchy[level, self.views])]
+        return [scenes[index] for index in np.unique(self.summary.hierarchy[level, self._now.views])]
 
     def _default_name(self) -> str:
         """Unique across levels: "Scene 4", "Scene 4, part 2", that part's "Scene 4, part 2.1"; "Group 0"."""
@@ -108,10 +137,10 @@ class Scene:
             return f"Group {summary._group_numbers[self._identity]}"
         if first._identity == self._identity:
             return f"Scene {first.index}"
-        part = self
+        part = self._now
         while (whole := part._relatives(part.level + 1)[0])._identity == self._identity:
             part = whole
-        numbered = whole._identity != first._identity and not summary.names.get(whole._identity)
+        numbered = whole._identity != first._identity and not whole._given_name
         return f"{whole.name}{'.' if numbered else ', part '}{whole.children.index(part) + 1}"
 
     def __repr__(self) -> str:
@@ -131,10 +160,14 @@ class Summary:
     previews: Sequence[Preview]  # in order of row
     description_lengths: np.ndarray  # (levels,) nats, against describing every view alone
     failures: Sequence[str] = ()  # one line for each source that could not be read
-    names: dict[tuple[int, int], str] = field(default_factory=dict)  # set through `Scene.rename`
     # records.TRANSITION; any other shot begins with a cut. None if unknown, as in version 1 of the file
     transitions: np.ndarray | None = field(default_factory=lambda: np.zeros(0, TRANSITION))
     path: Path | None = None  # the file that it was loaded from, or last saved to
+    # (frames,) uint8: 10 ln of the power of a frame's finest detail, or 0 if it was not measured
+    sharpness: np.ndarray | None = None
+    edits: tuple[Edit, ...] = field(default=(), init=False)  # every name and correction, undone ones too
+    former_pages: list[version_1.FormerPage] = field(default_factory=list, init=False)
+    _uncorrected: "Summary | None" = field(default=None, init=False)
     _unsaved_reels: dict[str, np.ndarray] = field(default_factory=dict, init=False)  # of `find`'s index
     _scenes: dict[int, list[Scene]] = field(default_factory=dict, init=False)
 
@@ -212,6 +245,87 @@ class Summary:
         """Write the shots for a video editor, as OpenTimelineIO (.otio) or as an EDL (.edl)."""
         exports.write_timeline(self, path, level)
 
+    def skim(self, level: int | None = None, seconds: float = exports.SKIM_SECONDS) -> list[range]:
+        """A sharp excerpt of every scene, each within one shot, as ranges of rows in order."""
+        return exports.skim(self, level, seconds)
+
+    def write_skim(
+        self,
+        path: PathLike,
+        level: int | None = None,
+        seconds: float = exports.SKIM_SECONDS,
+        max_size: tuple[int, int] | None = None,
+    ) -> None:
+        """Write the skim, with its sound, as one .mp4 or .webm file that fits in `max_size`."""
+        exports.write_rows(self, self.skim(level, seconds), path, max_size)
+
+    def row_at(self, time: float, video: int = 0) -> int:
+        """The row of `frames` that is on screen at a time, in seconds, of one of `videos`."""
+        rows = np.flatnonzero((self.frames["video"] == video) & (self.frames["time"] <= time + 1e-6))
+        if not len(rows) or time >= self.frames["time"][rows[-1]] + self.durations[rows[-1]]:
+            raise InputError(f"the summary has no frame of video {video} at {time} s")
+        return int(rows[-1])
+
+    def merge(self, *scenes: Scene | int) -> Scene:
+        """Make one scene of several, given as themselves or by number, and return it."""
+        chosen = list(dict.fromkeys(map(self._whole_scene, scenes)))
+        if len(chosen) < 2:
+            raise InputError("merging takes two or more different scenes")
+        self._record(Edit(log.MERGE, tuple(scene._footage for scene in chosen)))
+        return chosen[0]._now
+
+    def move_out(self, visit: range) -> Scene:
+        """Make a scene of its own from one of `Scene.visits`, or from a part of one, and return it."""
+        fits = (
+            isinstance(visit, range) and visit.step == 1 and 0 <= visit.start < visit.stop <= len(self.frames)
+        )
+        label = self.labels()[visit.start] if fits else -1
+        if label < 0 or not any(visit[0] in own and visit[-1] in own for own in self.scenes()[label].visits):
+            raise InputError(f"{visit!r} is not a range of rows within one visit to a scene")
+        if len(visit) == len(self.scenes()[label].rows):
+            raise InputError(f"{visit!r} is already a scene of its own")
+        self._record(Edit(log.MOVE_OUT, ((self._replay.anchors.stretch(visit),),)))
+        return self.scenes()[self.labels()[visit[len(visit) // 2]]]
+
+    def add_cut(self, row: int) -> None:
+        """Begin a new shot at a row of `frames`. Scenes are not affected."""
+        self._set_cut(row, log.ADD_CUT)
+
+    def remove_cut(self, row: int) -> None:
+        """Join the shot that begins at a row of `frames` to the one before. Scenes are not affected."""
+        self._set_cut(row, log.REMOVE_CUT)
+
+    def undo(self, edit: Edit | None = None) -> Edit:
+        """Take back the latest name or correction, or else one of `edits`, and return it."""
+        standing = [each for each in self.edits if not each.undone and (edit is None or each.id == edit.id)]
+        if not standing:
+            raise InputError("there is nothing to undo")
+        self.add_edits([replace(standing[-1], undone=True)])
+        return standing[-1]
+
+    def add_edits(self, source: "Summary | PathLike | Iterable[Edit]") -> None:
+        """Take on the edits of another summary, a saved one, an edits.json or an output folder.
+
+        Those that it has already are not made twice. `notes` then says which have changed their meaning.
+        """
+        from vidmixlib.summary.saving import edits_in
+
+        if isinstance(source, (str, os.PathLike)):
+            source = edits_in(source)
+        if isinstance(source, Summary):
+            source, pages = version_1.fingerprinted(source, self)
+            self.former_pages = list({str(page["ids"]): page for page in self.former_pages + pages}.values())
+        if (edits := log.joined(self.edits, source)) != self.edits:
+            before = [edit for edit in self.edits if edit.kind in log.CORRECTIONS]
+            self.edits = edits
+            vars(self).pop("_replay", None)
+            self._refresh(before != [edit for edit in edits if edit.kind in log.CORRECTIONS])
+
+    @property
+    def notes(self) -> list[str]:
+        """One line for each name whose scene has split or merged, and each edit whose footage is not here."""
+        return replay.notes(self._replay, self._names.values()) if self.edits else []
+
     def find(self, picture: PathLike | np.ndarray) -> "Hits":
         """The moments that show a picture's place, best first; none if it is not there.
 
@@ -245,7 +359,7 @@ class Summary:
 
     def __repr__(self) -> str:
         source = repr(self.videos[0].name) if len(self.videos) == 1 else f"{len(self.videos)} videos"
-        return "\n".join([f"<Summary of {source}: {self.counts}>", *self.problems])
+        return "\n".join([f"<Summary of {source}: {self.counts}>", *self.problems, *self.notes])
 
     @property
     def counts(self) -> str:
@@ -257,6 +371,58 @@ class Summary:
     def problems(self) -> list[str]:
         """One line for each source, or part of one, that could not be read."""
         return [*self.failures, *(f"{video.name}: {loss}" for video in self.videos for loss in video.losses)]
+
+    @property
+    def _found(self) -> "Summary":
+        """As the model left it, with no edits."""
+        if self._uncorrected is None:
+            return replace(self)
+        return replace(self._uncorrected, videos=self.videos, failures=self.failures)
+
+    @cached_property
+    def _replay(self) -> replay.Replay:
+        state = replay.Replay(self._found)
+        for edit in self.edits:
+            state.apply(edit)
+        return state
+
+    @cached_property
+    def _names(self) -> dict[tuple[int, int], list[replay.Given]]:
+        return self._replay.names(self) if self.edits else {}
+
+    def _record(self, edit: Edit) -> None:
+        self._replay.apply(edit)
+        self.edits += (edit,)
+        self._refresh(edit.kind in log.CORRECTIONS)
+
+    def _refresh(self, is_corrected: bool) -> None:
+        """Bring all that depends on the edits up to date."""
+        vars(self).pop("_names", None)
+        if is_corrected:
+            found = self._uncorrected = self._found
+            now = corrected(found, self._replay.labels, self._replay.begins)
+            self.frames, self.hierarchy, self.transitions = now.frames, now.hierarchy, now.transitions
+            self.panoramas, self._scenes = now.panoramas, {}
+            for name in ("outlines", "_group_numbers"):
+                vars(self).pop(name, None)
+
+    def _whole_scene(self, scene: Scene | int) -> Scene:
+        scenes = self.scenes()
+        if isinstance(scene, Scene) and scene.summary is self and scene._naming("").kind == log.SCENE_NAME:
+            return scene._relatives(self.default_level)[0]
+        if isinstance(scene, (int, np.integer)) and 0 <= scene < len(scenes):
+            return scenes[scene]
+        raise InputError(f"{scene!r} is not one of this summary's scenes, 0 to {len(scenes) - 1}")
+
+    def _set_cut(self, row: int, kind: str) -> None:
+        frames = self.frames
+        if not isinstance(row, (int, np.integer)) or not 0 <= row < len(frames):
+            raise InputError(f"row must be a whole number from 0 to {len(frames) - 1}, not {row!r}")
+        if row == 0 or frames["video"][row] != frames["video"][row - 1]:
+            raise InputError(f"row {row} is the first of its video, where a shot always begins")
+        if self._replay.begins[row] == (kind == log.ADD_CUT):
+            raise InputError(f"{'a shot already' if kind == log.ADD_CUT else 'no shot'} begins at row {row}")
+        self._record(Edit(kind, ((self._replay.anchors.stretch(range(row, row)),),)))
 
     @cached_property
     def _group_numbers(self) -> dict[tuple[int, int], int]:

@@ -10,6 +10,8 @@ import numpy as np
 from vidmixlib.errors import InputError
 from vidmixlib.panoramas.layout import Panorama
 from vidmixlib.storage import PathLike, fingerprint, load_arrays, save_arrays, user_path
+from vidmixlib.summary.editing.log import Edit, read_edits
+from vidmixlib.summary.editing.version_1 import checked_page, upgrade
 from vidmixlib.summary.records import FRAME, POSE, TRANSITION, TRANSITION_KINDS, Preview, Recording
 from vidmixlib.summary.result import Summary
 
@@ -17,12 +19,15 @@ _KIND, _VERSION = "summary", 2
 _LARGEST_PICTURE = 1 << 25  # pixels
 
 
-def save(summary: Summary, path: PathLike) -> None:
+def save(edited: Summary, path: PathLike) -> None:
+    """The arrays are the model's own, and the edits are replayed when it is loaded: so they can be undone."""
+    summary = edited._found
     header = {
         "videos": [video._asdict() for video in summary.videos],
         "default_level": int(summary.default_level),
         "failures": list(summary.failures),
-        "names": [[*identity, name] for identity, name in summary.names.items() if name],
+        "edits": [edit.plain() for edit in edited.edits],
+        "former_pages": edited.former_pages,
     }
     arrays = {
         "header": np.frombuffer(json.dumps(header).encode(), np.uint8),
@@ -36,8 +41,10 @@ def save(summary: Summary, path: PathLike) -> None:
     }
     if summary.transitions is not None:
         arrays["transitions"] = summary.transitions
+    if summary.sharpness is not None:
+        arrays["sharpness"] = summary.sharpness
     save_arrays(path, _KIND, _VERSION, arrays, compress=False)  # most of it is JPEG
-    summary.path = user_path(path).absolute()
+    edited.path = user_path(path).absolute()
 
 
 def load(path: PathLike) -> Summary:
@@ -56,15 +63,33 @@ def load(path: PathLike) -> Summary:
             [Preview(int(row), jpeg) for row, jpeg in previews],
             arrays["description_lengths"].astype(float, casting="safe"),
             [str(line) for line in header["failures"]],
-            {(int(view), int(count)): str(name) for view, count, name in header["names"]},
             arrays.get("transitions"),
             user_path(path).absolute(),
+            arrays.get("sharpness"),
         )
-        sound = _is_sound(summary)
+        if (sound := _is_sound(summary)) and "names" in header:
+            upgrade(summary, header["names"])
+        elif sound:
+            summary.former_pages = [checked_page(page) for page in header["former_pages"]]
+            summary.add_edits(map(Edit.of, header["edits"]))
     except (ValueError, KeyError, TypeError, IndexError, OverflowError, RecursionError, OSError, SyntaxError):
         sound = False
     if not sound:
         raise InputError(f"{path}: the saved summary is damaged")
+    return summary
+
+
+def edits_in(path: PathLike) -> Summary | list[Edit]:
+    """What holds the edits of a saved summary, of a file of edits, or of a folder with any of these."""
+    source = user_path(path)
+    if not source.is_dir():
+        return read_edits(source) if source.suffix.lower() == ".json" else load(source)
+    files = sorted(source.glob("edits*.json"), key=lambda file: file.stat().st_mtime_ns)
+    edits = [edit for file in files for edit in read_edits(file)]
+    if files and not (source / "summary.npz").exists():
+        return edits
+    summary = load(source / "summary.npz")
+    summary.add_edits(edits)
     return summary
 
 
@@ -108,7 +133,7 @@ def _may_be(path: Path, known: str) -> bool:
 
 def _is_sound(summary: Summary) -> bool:
     """Whether everything that the rest of the library takes for granted holds."""
-    frames, hierarchy = summary.frames, summary.hierarchy
+    frames, hierarchy, sharpness = summary.frames, summary.hierarchy, summary.sharpness
     if frames.dtype != FRAME or frames.ndim != 1 or hierarchy.dtype != np.int32 or hierarchy.ndim != 2:
         return False
     n_levels, n_views = hierarchy.shape
@@ -132,6 +157,7 @@ def _is_sound(summary: Summary) -> bool:
         and all(_nests(*pair) for pair in zip(hierarchy, hierarchy[1:], strict=False))
         and _numbers_all(hierarchy[summary.default_level], len(summary.panoramas))
         and (summary.transitions is None or _begin_shots(summary.transitions, frames))
+        and (sharpness is None or (sharpness.dtype, sharpness.shape) == (np.uint8, frames.shape))
         and all(0 <= preview.row < len(frames) for preview in summary.previews)
         and all(_is_picture(panorama.jpeg) for panorama in summary.panoramas)
         and all(_is_picture(preview.jpeg) for preview in summary.previews)

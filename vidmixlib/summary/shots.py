@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from vidmixlib.summary import timecodes
+from vidmixlib.summary.moments import sharp_moment
 from vidmixlib.summary.records import TRANSITION_KINDS, Recording
 from vidmixlib.summary.sources import open_source, span
 
@@ -114,10 +115,10 @@ def _runs(changes: np.ndarray) -> list[range]:
 
 
 def key_rows(summary: "Summary") -> list[int]:
-    """For each shot, the middle of its longest stretch in one scene: blank only if all of the shot is."""
+    """For each shot, a sharp frame of its longest stretch in one scene: blank only if the whole shot is."""
     labels, rows = summary.labels(), []
     for shot in shot_rows(summary):
         own = labels[shot.start : shot.stop]
         longest = max(_runs(np.diff(own) != 0), key=lambda run: (own[run.start] >= 0, len(run)))
-        rows.append(shot.start + longest[len(longest) // 2])
+        rows.append(sharp_moment(summary, [shot[longest.start : longest.stop]]).start)
     return rows

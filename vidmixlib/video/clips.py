@@ -49,7 +49,8 @@ def write_clips(
 ) -> None:
     """Join `clips` as H.264 and AAC or, if `path` ends in .webm, as VP9 and Opus.
 
-    The result has the first video's shape, shrunk to fit in `max_size`; other shapes get black bars.
+    The result is as large as the largest video, and upright only if all are. It is shrunk to fit in
+    `max_size`, and other shapes get black bars.
     Frames keep their pace, and each clip starts one frame after the last frame of the one before.
     """
     parts = [Excerpt(open_video(source), start, end, None, False) for source, start, end in clips]
@@ -58,13 +59,14 @@ def write_clips(
     target = user_path(path)
     if target.exists() and any(part.path and part.path.samefile(target) for part in parts):
         raise InputError(f"{path}: this is a source of the clips; choose another name")
-    width, height = _fitted(parts[0].size, np.minimum(parts[0].size, max_size or parts[0].size).tolist())
+    full = _holding([part.size for part in parts])
+    width, height = _fitted(full, np.minimum(full, max_size or full).tolist())
     size = max(width - width % 2, 2), max(height - height % 2, 2)
     sound = sound and any(isinstance(part.whole, VideoFile) and part.whole.has_sound for part in parts)
     with VideoWriter(path, size, parts[0].fps, sound=sound) as writer:
         elapsed = 0.0
         for part in parts:
-            inner = size if part.size == parts[0].size else _fitted(part.size, size)
+            inner = size if part.size == full else _fitted(part.size, size)
             frames = iter(with_progress(part, part, progress))
             if (first := next(frames, None)) is None:
                 continue
@@ -89,6 +91,13 @@ def clip_bytes(
         path = Path(folder, f"clips.{kind}")
         write_clips(clips, path, max_size, sound)
         return path.read_bytes()
+
+
+def _holding(sizes: list[Size]) -> Size:
+    """A frame that holds each wide size or, if there is none, each size. None has more pixels than it."""
+    width, height = np.max([size for size in sizes if size[0] >= size[1]] or sizes, axis=0).tolist()
+    scale = math.sqrt(max(max(map(math.prod, sizes)) / (width * height), 1))
+    return round(width * scale), round(height * scale)
 
 
 def _centred(picture: np.ndarray, size: Size) -> np.ndarray:

@@ -89,7 +89,7 @@ def _draw_caption(draw: ImageDraw.ImageDraw, scene: Scene, tile: Tile) -> None:
 
 
 def _draw_timeline(draw: ImageDraw.ImageDraw, summary: Summary, level: int | None, top: int) -> None:
-    labels, unnamed = summary.labels(level), replace(summary, names={}).scenes(level)
+    labels, unnamed = summary.labels(level), replace(summary).scenes(level)
     width, ends = _WIDTH - 2 * _MARGIN, np.cumsum(summary.durations)
     columns = labels[np.searchsorted(ends, (np.arange(width) + 0.5) / width * ends[-1])]
     starts = np.flatnonzero(np.diff(columns, prepend=-2)).tolist()

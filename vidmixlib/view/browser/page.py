@@ -8,8 +8,9 @@ from typing import Any
 
 from vidmixlib.storage import PathLike, atomic_path, user_path
 from vidmixlib.summary import Summary
+from vidmixlib.summary.editing.version_1 import page_id
 from vidmixlib.view.browser.footage import footage
-from vidmixlib.view.browser.payload import keyed_names, payload
+from vidmixlib.view.browser.payload import payload
 from vidmixlib.view.scripts import BASE_STYLE, linked
 
 SCRIPTS = Path(__file__).with_name("script")
@@ -44,13 +45,11 @@ def write_page(
         header, buffers = payload(summary)
         for index, entry in enumerate(header["videos"]):
             entry |= footage(summary, index, range(*entry["rows"]), beside, home, convert)
-        _write(staged, header | {"names": keyed_names(summary.names)}, buffers)
+        header |= {"id": page_id(summary._found, {}), "formerPages": summary.former_pages}
+        _write(staged, header | {"edits": [edit.plain() for edit in summary.edits]}, buffers)
 
 
 def _write(path: Path, header: dict[str, Any], buffers: dict[str, bytes]) -> None:
-    # Names given in the page are kept in the reader's browser under this key.
-    identity = buffers["view"] + buffers["hierarchy"] + buffers["x"] + json.dumps(header["names"]).encode()
-    header["id"] = hashlib.sha256(identity).hexdigest()[:16]
     script = linked(SCRIPTS / "page.js")
     head = _HEAD.format(
         digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

@@ -3,7 +3,7 @@
 import io
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import cv2
@@ -12,24 +12,28 @@ from PIL import Image
 
 from vidmixlib.storage import jpeg
 from vidmixlib.summary import Summary
+from vidmixlib.summary.exports import SKIM_SECONDS
 from vidmixlib.summary.previews import thinned
 from vidmixlib.summary.records import POSE, Preview
 from vidmixlib.summary.saving import pack
+from vidmixlib.summary.shots import shot_rows
 from vidmixlib.threads import threaded_map
 from vidmixlib.view.colours import SCENE_COLOURS
 
-# Bytes of JPEG. With 24 bytes a frame, and base64, a page of 200,000 frames stays under 25 MB.
+# Bytes of JPEG. With 25 bytes a frame, and base64, a page of 200,000 frames stays under 25 MB.
 _PANORAMA_BUDGET, _PREVIEW_BUDGET = 7_000_000, 6_000_000
 
 
-def payload(summary: Summary) -> tuple[dict[str, Any], dict[str, bytes]]:
-    """The header and the buffers. Neither holds a path."""
+def payload(edited: Summary) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """The header and the buffers, before any edits: the script replays those. Neither holds a path."""
+    summary = edited._found
     frames, previews = summary.frames, _previews(summary)
     edges = np.searchsorted(frames["video"], np.arange(len(summary.videos) + 1)).tolist()
     header = {
         "videos": [
             {
                 "name": video.name,
+                "fingerprint": video.fingerprint,
                 "size": [int(side) for side in video.size],
                 "crop": video.crop and [int(number) for number in video.crop],
                 "fps": float(video.fps),
@@ -41,7 +45,7 @@ def payload(summary: Summary) -> tuple[dict[str, Any], dict[str, bytes]]:
         "levels": summary.n_levels,
         "defaultLevel": int(summary.default_level),
         "panoramas": [[float(panorama.width), float(panorama.height)] for panorama in summary.panoramas],
-        "layouts": _layouts(summary),
+        "skimSeconds": SKIM_SECONDS,
         "colours": SCENE_COLOURS,
         "problems": summary.problems,
     }
@@ -51,28 +55,12 @@ def payload(summary: Summary) -> tuple[dict[str, Any], dict[str, bytes]]:
         **{name: frames[name].astype("<f4") for name in ("time", *POSE)},
         "view": frames["view"].astype("<i4"),
         "hierarchy": summary.hierarchy.astype("<i4"),
+        "shot_rows": np.array([rows.start for rows in shot_rows(summary)], "<i4"),
+        "sharpness": np.zeros(0, "u1") if summary.sharpness is None else summary.sharpness,
         "preview_rows": np.array([preview.row for preview in previews], "<i4"),
         **{name: array.astype("<i4") if name.endswith("ends") else array for name, array in pictures.items()},
     }
     return header, {name: array.tobytes() for name, array in arrays.items()}
-
-
-def keyed_names(names: Mapping[tuple[int, int], str]) -> dict[str, str]:
-    """`Summary.names` under the script's keys for clusters."""
-    return {_key(*identity): name for identity, name in names.items() if name}
-
-
-def _key(first_view: int, view_count: int) -> str:
-    return f"{first_view}:{view_count}"
-
-
-def _layouts(summary: Summary) -> dict[str, list[dict[str, float]]]:
-    """The layout of each scene and group, once however many levels it lasts."""
-    levels = range(summary.default_level, summary.n_levels)
-    distinct = {
-        _key(scene.views[0], len(scene.views)): scene for at in levels for scene in summary.scenes(at)
-    }
-    return {key: [part._asdict() for part in scene.parts] for key, scene in distinct.items()}
 
 
 def _previews(summary: Summary) -> list[Preview]:

@@ -10,10 +10,11 @@ from IPython import get_ipython
 
 from vidmixlib.errors import InputError
 from vidmixlib.summary import Scene, Summary
+from vidmixlib.summary.editing.log import Edit
 from vidmixlib.summary.sources import clips
 from vidmixlib.video import clip_bytes
 from vidmixlib.view.browser.page import SCRIPTS, STYLE
-from vidmixlib.view.browser.payload import keyed_names, payload
+from vidmixlib.view.browser.payload import payload
 from vidmixlib.view.scripts import linked
 from vidmixlib.view.sheet import contact_sheet
 from vidmixlib.view.stills import WithStill
@@ -47,9 +48,10 @@ class Browser(WithStill, anywidget.AnyWidget):
     scene = traitlets.CInt(None, allow_none=True).tag(sync=True)
     frames = traitlets.Any([]).tag(sync=True, to_json=_to_runs, from_json=_from_runs)
     height = traitlets.Int(600, min=300, help="in pixels").tag(sync=True)
-    _names: Any = traitlets.Dict().tag(sync=True)
+    _edits: Any = traitlets.List().tag(sync=True)
     _payload: Any = traitlets.Dict().tag(sync=True)
     _shell: Any = None
+    _shown: tuple[Edit, ...] = ()
 
     def __init__(self, summary: Summary, height: int = 600) -> None:
         self.summary = summary
@@ -58,29 +60,30 @@ class Browser(WithStill, anywidget.AnyWidget):
             level=summary.default_level,
             frames=[],
             height=height,
-            _names=keyed_names(summary.names),
             _payload={"header": header, "buffers": buffers},
         )
+        self._show_edits()
         self.on_msg(self._answer)
         self._shell = get_ipython()
-        if self._shell:  # any cell may rename a scene
-            self._shell.events.register("post_execute", self._show_names)
+        if self._shell:  # any cell may edit the summary
+            self._shell.events.register("post_execute", self._show_edits)
 
     def close(self) -> None:
         if self._shell:
-            self._shell.events.unregister("post_execute", self._show_names)
+            self._shell.events.unregister("post_execute", self._show_edits)
             self._shell = None
         super().close()
 
     @property
     def selected(self) -> Scene | None:
         """The selected cluster itself, with its name, visits and panorama."""
+        self._show_edits()
         return None if self.scene is None else self.summary.scenes(self.level)[self.scene]
 
     def rename(self, scene: int, name: str) -> None:
         """Name a cluster of this level, both on screen and in the summary."""
         self.summary.scenes(self.level)[self._checked_scene(scene)].rename(name)
-        self._show_names()
+        self._show_edits()
 
     @traitlets.validate("level")
     def _valid_level(self, proposal: Any) -> int:
@@ -121,16 +124,22 @@ class Browser(WithStill, anywidget.AnyWidget):
         if self.scene != self._holder():
             self.frames = [] if self.selected is None else self.selected.rows
 
-    def _show_names(self) -> None:
-        self._names = keyed_names(self.summary.names)
+    def _show_edits(self) -> None:
+        if self._shown is not self.summary.edits:
+            with self.hold_sync():
+                self._send_edits()
+                self.scene = self._holder()  # a correction numbers the scenes afresh
+
+    def _send_edits(self) -> None:
+        self._shown = self.summary.edits
+        self._edits = [edit.plain() for edit in self._shown]
 
     def _answer(self, _: Any, request: dict[str, Any], buffers: Sequence[bytes]) -> None:
-        """Keep a name, or send a clip. The reply is how the script knows that a kernel is there."""
+        """Keep an edit, or send a clip. The reply is how the script knows that a kernel is there."""
         reply = {"id": request["id"]}
-        if "name" in request:
-            first_view, view_count = map(int, request["key"].split(":"))
-            self.summary.names[first_view, view_count] = str(request["name"])
-            self._show_names()
+        if "edit" in request:
+            self.summary.add_edits([Edit.of(request["edit"])])
+            self._send_edits()  # and no selection: the script's is newer, and on its way
             self.send(reply)
             return
         try:

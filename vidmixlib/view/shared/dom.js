@@ -25,6 +25,10 @@ const ICONS = {
   save: "M8 2.5v8M4.8 7.5 8 10.7l3.2-3.2M3 13.5h10",
   theme: "M8 2.5a5.5 5.5 0 1 0 5.5 6A4.3 4.3 0 0 1 8 2.5z",
   help: "M5.6 5.7A2.5 2.5 0 1 1 8 8.4v1.3M8 12.6v.1",
+  correct: "M5.5 10.5 12.5 2.5M10.5 10.5 3.5 2.5M6 12a1.8 1.8 0 1 0-.1.5M10 12a1.8 1.8 0 1 1 .1.5",
+  earlier: "M10 3.5 5.5 8l4.5 4.5",
+  later: "M6 3.5 10.5 8 6 12.5",
+  folder: "M2 3.5h4.2L7.7 5H14v7.5H2z",
   close: "M4 4l8 8M12 4l-8 8",
   warning: "M8 2.3 14.3 13.3H1.7zM8 6.5v3M8 11.4v.1",
   expand: "M2.5 6V2.5H6M10 2.5h3.5V6M13.5 10v3.5H10M6 13.5H2.5V10",
@@ -43,6 +47,12 @@ export function relabel(element, icon, label) {
   element.title = element.ariaLabel = label;
   element.dataset.icon = icon;
   return element;
+}
+
+export function download(name, type, text) {
+  const href = URL.createObjectURL(new Blob([text], { type }));
+  make("a", "", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60000);
 }
 
 export function setText(element, text) {

@@ -2,6 +2,8 @@
 
 import { keepKeys, make, onKeys } from "../../shared/dom.js";
 import { clamp } from "../../shared/numbers.js";
+import { EditBar } from "./edit-bar.js";
+import { Edits } from "./edits.js";
 import { Film, holds } from "./film.js";
 import { Gallery } from "./gallery.js";
 import { Moments } from "./moments.js";
@@ -13,14 +15,14 @@ import { Player } from "./player.js";
 import { Timeline } from "./timeline.js";
 import { Toolbar } from "./toolbar.js";
 
-const SKIM_SECONDS = 2.5;
 const NOTHING = Object.freeze({ cluster: null, spot: null, runs: [], row: null });
 
 /**
  * *Marks* are { cluster, spot, runs, row }: what is pointed at or selected, its frames and the one to preview.
  *
- * The `host` is the page or the notebook. It supplies `footage(browser)`, and `rename(key, name)`, which resolves
- * once the name is kept. It may add `tools` for the toolbar, and listen with `onSelect(state)` and `onMove(place)`.
+ * The `host` is the page or the notebook. It supplies `footage(browser)`, and `keep(edit)`, which resolves once the
+ * edit is safe; and it gives the saved edits to `edits.update`. It may add `tools` for the toolbar, and listen with
+ * `onSelect(state)`, `onMove(place)` and `onEdits()`.
  */
 export class Browser {
   constructor(root, header, buffers, host) {
@@ -30,6 +32,8 @@ export class Browser {
     Object.assign(this, { level: film.defaultLevel, path: [], pointed: null, selection: NOTHING, row: null });
     this.pictures = new Pictures(film, buffers);
     this.names = new Names(film);
+    this.edits = new Edits(this);
+    this.editBar = new EditBar(this);
     this.notices = new Notices(root);
     for (const line of film.problems.toReversed()) this.notices.show(line, `Not read: ${line}`);
     this.footage = host.footage(this);
@@ -53,7 +57,7 @@ export class Browser {
   }
 
   listen() {
-    const { root, gallery } = this;
+    const { root, gallery, editBar } = this;
     keepKeys(root);
     // A button that kept the focus after a click would take the next Space for itself.
     root.addEventListener("click", ({ detail, target }) => {
@@ -69,13 +73,22 @@ export class Browser {
       ArrowDown: enterGallery,
       " ": (event) => !event.target.matches("button") && this.toggle(),
       Backspace: () => this.climb(this.path.length - 1),
-      Escape: () => (this.toolbar.help.hidden ? this.select(NOTHING) : this.toolbar.toggleHelp()),
+      Escape: () => {
+        if (editBar.merging) editBar.startMerge();
+        else if (this.toolbar.help.hidden) this.select(NOTHING);
+        else this.toolbar.toggleHelp();
+      },
       "[": () => this.setLevel(this.level + 1),
       "]": () => this.setLevel(this.level - 1),
       ",": () => this.player.skip(-1),
       ".": () => this.player.skip(1),
       s: () => this.skim(),
       S: () => this.skim(),
+      e: () => editBar.toggle(),
+      m: editBar.key(() => editBar.startMerge()),
+      o: editBar.key(() => editBar.moveOut()),
+      c: editBar.key(() => editBar.cut()),
+      u: editBar.key(() => this.edits.undo()),
       "?": () => this.toolbar.toggleHelp(),
     });
   }
@@ -108,6 +121,7 @@ export class Browser {
   revisit({ level, path }) {
     const left = this.path[path.length];
     const clusters = path.map(([at, index]) => this.film.clusters(at)[index]);
+    if (clusters.includes(undefined)) return this.go(level, [], NOTHING); // a correction has done away with it
     this.go(level, clusters, left?.level === level ? this.marksOf(left) : NOTHING);
   }
 
@@ -147,7 +161,7 @@ export class Browser {
   }
 
   keyRow(runs) {
-    const [middle] = this.film.excerpt(runs, 0);
+    const middle = this.film.middle(runs);
     const stored = this.film.previewRows[this.film.previewNear(middle)];
     return runs.some((run) => holds(run, stored)) ? stored : middle;
   }
@@ -171,14 +185,16 @@ export class Browser {
   /** The selection as Python sees it. */
   get state() {
     const { cluster, runs } = this.selection;
-    return { level: this.level, scene: cluster?.index ?? null, frames: this.film.joined(runs, 0) };
+    return { level: this.level, scene: runs.length && cluster ? cluster.index : null, frames: this.film.joined(runs, 0) };
   }
 
   /** Selects some marks and plays them, after long enough to tell a click from a double-click. */
   choose(marks, delay = 0) {
+    if (this.editBar.takes(marks.row ?? marks.cluster?.runs[0][0] ?? null)) return;
     if (!marks.runs.length) return this.point(marks);
     this.select(marks);
     this.gallery.rove(this.gallery.cards.get(marks.cluster), false);
+    if (this.editBar.isOpen) return; // the frame that was chosen must stay
     this.delay = setTimeout(() => this.player.play(this.film.joined(this.selection.runs)), delay);
   }
 
@@ -201,7 +217,7 @@ export class Browser {
 
   /** Refuses all further edits, because the host can no longer keep them. */
   freeze(reason) {
-    this.frozen = `${reason} Until then, nothing here can be renamed.`;
+    this.frozen = `${reason} Until then, nothing here can be edited.`;
     this.mayEdit();
   }
 
@@ -211,27 +227,30 @@ export class Browser {
     return !this.frozen;
   }
 
-  /** The name shows at once, marked as unsaved until the host has kept it. */
-  async rename({ key }, name) {
-    const { names, notices } = this;
-    names.unsaved.set(key, name);
-    this.showNames();
-    try {
-      await this.host.rename(key, name);
-    } catch ({ message }) {
-      return notices.show("unsaved", `A name has not been saved. ${message}`);
-    }
-    names.saved = { ...names.saved, [key]: name };
-    if (names.unsaved.get(key) === name) names.unsaved.delete(key);
-    if (!names.unsaved.size) notices.clear("unsaved");
-    this.showNames();
+  rename(cluster, name) {
+    const kind = this.film.isPart(cluster) ? "name part" : this.film.isGroup(cluster) ? "name group" : "name";
+    this.edits.make(kind, [cluster.runs], name);
   }
 
-  showNames(saved = this.names.saved) {
-    this.names.saved = saved;
-    this.gallery.showNames();
-    this.toolbar.update();
-    this.refresh();
+  /** Shows what the edits have come to. If the film has been `rearranged`, every cluster is a new one. */
+  showEdits(rearranged) {
+    const { film, edits, notices, selection } = this;
+    this.names = new Names(film, edits.replay.names());
+    const notes = edits.replay.notes(this.names.byKey);
+    if (notes.length) notices.show("notes", notes.map((line) => `${line}.`).join("\n"));
+    else notices.clear("notes");
+    if (rearranged) {
+      this.editBar.merging = null;
+      Object.assign(this, { level: this.path[0]?.level ?? this.level, path: [] });
+      this.selection = { ...this.marksOver(selection.runs), row: selection.row };
+      this.show();
+    } else {
+      this.gallery.showNames();
+      this.toolbar.update();
+      this.timeline.redraw();
+      this.refresh();
+    }
+    this.host.onEdits?.();
   }
 
   // ---- playing
@@ -262,7 +281,12 @@ export class Browser {
   }
 
   skim() {
-    const runs = this.shown.map((cluster) => this.film.excerpt(cluster.runs, SKIM_SECONDS)).sort((a, b) => a[0] - b[0]);
+    const { film } = this;
+    const cuts = [...this.edits.replay.begins].sort((a, b) => a - b);
+    const shots = ([start, stop]) =>
+      [start, ...cuts.filter((row) => start < row && row < stop)].map((row, at, rows) => [row, rows[at + 1] ?? stop]);
+    const runs = this.shown.map((cluster) => film.sharpMoment(cluster.runs.flatMap(shots), film.skimSeconds));
+    runs.sort((a, b) => a[0] - b[0]);
     this.select(this.marksOver(runs));
     this.player.play(runs);
   }
@@ -281,6 +305,7 @@ export class Browser {
     const row = (this.row = pointed ? pointed.row : (player.row ?? selection.row));
     this.gallery.mark(row, marks, selection.cluster);
     this.timeline.mark(row, marks);
+    this.editBar.mark();
     this.moments.mark(row, marks.runs === selection.runs ? selection : marks);
     this.monitor.mark(pointed?.row ?? null, selection.row ?? this.poster);
   }

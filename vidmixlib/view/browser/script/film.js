@@ -2,47 +2,92 @@
 //
 // A *row* is a frame's place among the frames of all the videos. A *run* is [first row, row after the last]
 // within one video. A *view* is a first-pass cluster. A *cluster* is a scene, a *part* of one or a *group* of
-// them, at one level of the hierarchy. Its picture is made of *patches*, each cut from one scene's panorama.
+// them, at one level of the hierarchy. Its picture is made of *patches*, each cut from one stored panorama.
+// A *share* is all that a scene holds of one that the model *found*. Until they are corrected, the two are the same.
 
 import { clamp, floorIndex, sum } from "../../shared/numbers.js";
+import { sideBySide } from "./layout.js";
 import { countText } from "./text.js";
 
 const JOIN_SECONDS = 0.4; // marked runs that a shake of the camera parted by less than this play as one
+const AS_SHARP = 2; // steps of sharpness; see summary/moments.py
 
 export const holds = ([start, stop], row) => row !== null && row >= start && row < stop;
+
+/** A function that numbers keys from 0, in the order in which it first meets them. */
+function numbering() {
+  const numbers = new Map();
+  return (key) => numbers.get(key) ?? numbers.set(key, numbers.size).size - 1;
+}
 
 export class Film {
   constructor(header, buffers) {
     Object.assign(this, header);
     const typed = (Type, name) => new Type(buffers[name].slice().buffer);
     for (const name of ["time", "x", "y", "zoom", "angle"]) this[name] = typed(Float32Array, name);
-    for (const name of ["view", "hierarchy"]) this[name] = typed(Int32Array, name);
+    const found = { view: typed(Int32Array, "view"), hierarchy: typed(Int32Array, "hierarchy") };
+    Object.assign(this, found, { found, rows: found.view.length, views: found.hierarchy.length / this.levels });
     this.previewRows = typed(Int32Array, "preview_rows");
-    this.rows = this.view.length;
-    this.views = this.hierarchy.length / this.levels;
+    this.sharpness = typed(Uint8Array, "sharpness");
+    this.foundShots = typed(Int32Array, "shot_rows");
+    this.foundLabels = this.labels = found.view.map((view) => (view < 0 ? -1 : this.label(this.defaultLevel, view)));
+    this.foundSizes = this.panoramas.map(() => 0);
+    for (const label of this.foundLabels) if (label >= 0) this.foundSizes[label]++;
     this.firstRows = this.videos.map((video) => video.rows[0]);
     this.title = this.videos.length === 1 ? this.videos[0].name : countText(this.videos.length, "video");
-    this.byLevel = [];
 
     this.clock = new Float64Array(this.rows + 1); // when each row starts, with the videos end to end
     this.cos = new Float32Array(this.rows); // these two are multiplied by the zoom
     this.sin = new Float32Array(this.rows);
-    this.viewRuns = [];
     for (const video of this.videos) this.index(video);
     this.seconds = this.clock[this.rows];
+    this.findRuns();
   }
 
   index({ rows: [first, last], fps }) {
-    const { time, clock, view, zoom, angle, cos, sin } = this;
+    const { time, clock, zoom, angle, cos, sin } = this;
     const offset = clock[first] - time[first];
-    for (let row = first, start = first; row < last; row++) {
+    for (let row = first; row < last; row++) {
       clock[row + 1] = offset + (row + 1 < last ? time[row + 1] : time[row] + 1 / fps);
       cos[row] = zoom[row] * Math.cos((angle[row] * Math.PI) / 180);
       sin[row] = zoom[row] * Math.sin((angle[row] * Math.PI) / 180);
-      if (row + 1 < last && view[row + 1] === view[row]) continue;
-      if (view[row] >= 0) this.viewRuns.push([start, row + 1]);
-      start = row + 1;
     }
+  }
+
+  findRuns() {
+    const { view } = this;
+    Object.assign(this, { byLevel: [], viewRuns: [] });
+    for (const { rows: [first, last] } of this.videos) {
+      for (let stop = first + 1, start = first; stop <= last; stop++) {
+        if (stop < last && view[stop] === view[start]) continue;
+        if (view[start] >= 0) this.viewRuns.push([start, stop]);
+        start = stop;
+      }
+    }
+  }
+
+  /** Remakes the hierarchy for each row's corrected scene, as `corrected` does in Python. Returns whether it changed. */
+  arrange(labels) {
+    const same = (others) => labels.every((label, row) => label === others[row]);
+    if (same(this.labels)) return false;
+    const { found, levels, defaultLevel } = this;
+    const count = found.hierarchy.length / levels;
+    Object.assign(this, found, { labels, views: count });
+    if (!same(this.foundLabels)) {
+      const [viewOf, firsts, leaders] = [numbering(), [], []]; // the first row of each view, and of each scene
+      this.view = found.view.map((view, row) => (view < 0 ? -1 : viewOf(labels[row] * count + view)));
+      this.view.forEach((view, row) => {
+        if (view >= 0) [firsts[view], leaders[labels[row]]] = [firsts[view] ?? row, leaders[labels[row]] ?? row];
+      });
+      const level = (_, at) => {
+        const [labelOf, old] = [numbering(), (row) => found.hierarchy[at * count + found.view[row]]];
+        if (at > defaultLevel) return firsts.map((row) => labelOf(old(leaders[labels[row]])));
+        return firsts.map((row) => labelOf(labels[row] * count + (at < defaultLevel ? old(row) : 0)));
+      };
+      Object.assign(this, { hierarchy: Int32Array.from(Array.from({ length: levels }, level).flat()), views: firsts.length });
+    }
+    this.findRuns();
+    return true;
   }
 
   videoAt = (row) => this.videos[floorIndex(this.firstRows, row)];
@@ -63,33 +108,38 @@ export class Film {
     for (const run of this.viewRuns) clusters[this.label(level, this.view[run[0]])].runs.push(run);
     for (const cluster of clusters) {
       cluster.key = `${cluster.views[0]}:${cluster.views.length}`;
+      cluster.patches = sideBySide([...Map.groupBy(cluster.runs, ([row]) => this.shareAt(row)).values()].map(this.patchOf));
       cluster.runs = this.joined(cluster.runs, 0);
       cluster.seconds = this.total(cluster.runs);
-      cluster.patches = this.layouts[cluster.key] ?? [this.patchOnScene(cluster)];
       cluster.width = Math.max(...cluster.patches.map((patch) => patch.x + patch.width));
       cluster.height = Math.max(...cluster.patches.map((patch) => patch.y + patch.height));
     }
     return clusters;
   }
 
-  /** The patch that a part's frames cover on the panorama of their scene. */
-  patchOnScene({ views, runs }) {
+  shareAt = (row) => this.labels[row] * this.panoramas.length + this.foundLabels[row];
+
+  /** The patch that some runs of one share cover. Its `portion` is of the frames of the panorama's own scene. */
+  patchOf = (viewRuns) => {
     const { x, y, cos, sin, zoom } = this;
-    const scene = this.label(this.defaultLevel, views[0]);
-    let [left, top, right, bottom] = [...this.panoramas[scene], 0, 0];
-    for (const [start, stop] of runs) {
+    const runs = this.joined(viewRuns, 0);
+    const [scene, share] = [this.foundLabels[runs[0][0]], this.shareAt(runs[0][0])];
+    const portion = sum(runs.map(([start, stop]) => stop - start)) / this.foundSizes[scene];
+    const whole = this.panoramas[scene];
+    let [left, top, right, bottom] = portion < 1 ? [...whole, 0, 0] : [0, 0, ...whole];
+    for (const [start, stop] of portion < 1 ? runs : []) {
       const [width, height] = this.videoAt(start).size;
       for (let row = start; row < stop; row++) {
         const across = (Math.abs(cos[row]) * width + Math.abs(sin[row]) * height) / (2 * zoom[row] ** 2);
         const down = (Math.abs(sin[row]) * width + Math.abs(cos[row]) * height) / (2 * zoom[row] ** 2);
         left = clamp(x[row] - across, 0, left);
         top = clamp(y[row] - down, 0, top);
-        right = clamp(x[row] + across, right, this.panoramas[scene][0]);
-        bottom = clamp(y[row] + down, bottom, this.panoramas[scene][1]);
+        right = clamp(x[row] + across, right, whole[0]);
+        bottom = clamp(y[row] + down, bottom, whole[1]);
       }
     }
-    return { scene, left, top, width: Math.max(right - left, 1), height: Math.max(bottom - top, 1), x: 0, y: 0 };
-  }
+    return { scene, share, runs, portion, left, top, width: Math.max(right - left, 1), height: Math.max(bottom - top, 1) };
+  };
 
   /** The clusters at `level` that hold any of a cluster's views. */
   relatives(cluster, level) {
@@ -104,6 +154,7 @@ export class Film {
   }
 
   isPart = (cluster) => this.ancestor(cluster, this.defaultLevel).views.length > cluster.views.length;
+  isGroup = (cluster) => this.ancestor(cluster, this.defaultLevel).views.length < cluster.views.length;
 
   /** Runs with those that follow on within `gap` seconds made one. */
   joined(runs, gap = JOIN_SECONDS) {
@@ -123,12 +174,32 @@ export class Film {
     return runs.filter((run) => run[0] < run[1]);
   }
 
-  /** The middle `seconds` of the longest of some runs. */
-  excerpt(runs, seconds) {
-    const run = runs.reduce((longest, each) => (each[1] - each[0] > longest[1] - longest[0] ? each : longest));
-    const middle = this.clock[(run[0] + run[1]) >> 1];
-    const [start, stop] = [this.rowAt(middle - seconds / 2), this.rowAt(middle + seconds / 2) + 1];
-    return [Math.max(run[0], start), Math.min(run[1], stop)];
+  /** The middle row of the longest of some runs. */
+  middle(runs) {
+    const [start, stop] = runs.reduce((longest, each) => (each[1] - each[0] > longest[1] - longest[0] ? each : longest));
+    return (start + stop) >> 1;
+  }
+
+  /** A sharp excerpt from one of some runs, as `sharp_moment` in Python. */
+  sharpMoment(runs, seconds) {
+    const windows = [];
+    for (const [start, stop] of runs.toSorted((a, b) => b[1] - b[0] - (a[1] - a[0]))) {
+      const wanted = Math.max(Math.floor((seconds * (stop - start)) / Math.max(this.span([start, stop]), 1e-6) + 0.501), 1);
+      if (wanted > stop - start && windows.length) continue;
+      const [count, totals, measured] = [Math.min(wanted, stop - start), [0], [0]];
+      for (let row = start; row < stop; row++) {
+        totals.push(totals.at(-1) + (this.sharpness[row] ?? 0));
+        measured.push(measured.at(-1) + (this.sharpness[row] > 0));
+      }
+      const places = Array.from({ length: stop - start - count + 1 }, (_, place) => place);
+      const offCentre = (place) => Math.abs(place - (places.length >> 1));
+      for (const at of places.toSorted((a, b) => offCentre(a) - offCentre(b))) {
+        const mean = (totals[at + count] - totals[at]) / Math.max(measured[at + count] - measured[at], 1);
+        windows.push({ run: [start + at, start + at + count], mean });
+      }
+    }
+    const best = windows.reduce((most, { mean }) => Math.max(most, mean), 0);
+    return windows.find(({ mean }) => mean >= best - AS_SHARP).run;
   }
 
   /** The frames that show a point of a cluster's panorama, and the one to preview: the best centred on it. */
@@ -139,9 +210,8 @@ export class Film {
     if (!patch) return found;
     const { x, y, cos, sin, previewRows } = this;
     const [spotX, spotY] = [pointX - patch.x + patch.left, pointY - patch.y + patch.top];
-    const owner = cluster.patches.length > 1 ? this.clusters(this.defaultLevel)[patch.scene] : cluster;
     let least = Infinity;
-    for (const [start, stop] of owner.runs) {
+    for (const [start, stop] of patch.runs) {
       const [width, height] = this.videoAt(start).size;
       let [run, preview] = [null, floorIndex(previewRows, start)];
       for (let row = start; row < stop; row++) {
@@ -163,7 +233,7 @@ export class Film {
     return found;
   }
 
-  /** Takes a frame's points, from its centre, to those of its scene's panorama. */
+  /** Takes a frame's points, from its centre, to those of its stored panorama. */
   pose(row) {
     const { x, y, angle, zoom } = this;
     return new DOMMatrix().translateSelf(x[row], y[row]).rotateSelf(angle[row]).scaleSelf(1 / zoom[row]);
@@ -171,8 +241,7 @@ export class Film {
 
   /** Takes a frame's points to those of the panorama of a cluster that holds it. */
   poseOn(cluster, row) {
-    const scene = this.label(this.defaultLevel, this.view[row]);
-    const patch = cluster.patches.find((each) => each.scene === scene);
+    const patch = cluster.patches.find(({ share }) => share === this.shareAt(row));
     return new DOMMatrix().translateSelf(patch.x - patch.left, patch.y - patch.top).multiplySelf(this.pose(row));
   }
 

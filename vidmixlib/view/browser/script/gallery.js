@@ -156,7 +156,7 @@ export class Gallery {
       ArrowDown: arrow(0, 1),
       Home: () => this.rove(this.list[0], true),
       End: () => this.rove(this.list.at(-1), true),
-      Enter: () => browser.open(cluster),
+      Enter: () => browser.editBar.takes(cluster.runs[0][0]) || browser.open(cluster),
       F2: () => this.edit(card),
       " ": () => browser.toggle(browser.marksOf(cluster)),
     });
@@ -206,9 +206,9 @@ export class Gallery {
   }
 
   showNames() {
-    const { names } = this.browser;
+    const { names, edits } = this.browser;
     for (const { cluster, name, element } of this.built) {
-      element.classList.toggle("vm-unsaved", names.unsaved.has(cluster.key));
+      element.classList.toggle("vm-unsaved", names.givens(cluster).some(({ edit }) => edits.atRisk.has(edit.id)));
       if (name.title === names.of(cluster)) continue;
       name.textContent = name.title = names.of(cluster);
       element.ariaLabel = `${name.title}, ${lengthText(cluster.seconds)}, ${countText(cluster.runs.length, "visit")}`;

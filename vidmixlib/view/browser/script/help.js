@@ -13,6 +13,8 @@ const ACTIONS = [
   ["Fewer or more clusters", "The slider", "The slider", "[ and ]"],
   ["Play a little of every scene", "Skim", "Skim", "S"],
   ["Rename", "Double-click the name", "Double-tap the name", "F2"],
+  ["Merge scenes, move a visit out, add or remove a cut", "Correct", "Correct", "E, then M, O or C"],
+  ["Undo a name or a correction", "Correct, then Undo", "Correct, then Undo", "E, then U"],
   ["Zoom the timeline", "Ctrl + wheel", "", "+ − 0"],
   ["Stop, and clear the selection", "", "", "Esc"],
 ];

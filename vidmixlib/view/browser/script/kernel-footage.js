@@ -8,9 +8,18 @@ const PATIENCE = 20000; // milliseconds
 export class KernelFootage {
   longestReel = 3; // seconds; each is fetched while the one before plays
 
-  constructor({ film }, kernel) {
-    Object.assign(this, { film, kernel });
+  constructor(browser, kernel) {
+    Object.assign(this, { browser, film: browser.film, kernel });
     this.kind = make("video").canPlayType('video/mp4; codecs="avc1.64001f"') ? "mp4" : "webm";
+  }
+
+  /** Only for the frame that is being corrected: pointing never calls the kernel. */
+  async peek(row) {
+    const { editBar } = this.browser;
+    const reel = editBar.isOpen && editBar.here === row && (await this.reel([row, row + 1]).catch(() => null));
+    if (!reel) return null;
+    this.peeked?.release();
+    return (this.peeked = reel);
   }
 
   async reel(rows) {

@@ -1,15 +1,17 @@
 // What clusters are called: the names that people gave them, and the numbers that stand in for those.
 
-export class Names {
-  saved = {}; // by the cluster's key
-  unsaved = new Map(); // typed, but not yet kept by the host
+import { fullName } from "./replay.js";
 
-  constructor(film) {
-    const groups = Object.keys(film.layouts).filter((key) => film.layouts[key].length > 1); // finest first
-    Object.assign(this, { film, groupNumbers: new Map(groups.map((key, number) => [key, number])) });
+export class Names {
+  /** `byKey` holds what `Replay.names` gives. */
+  constructor(film, byKey = new Map()) {
+    const coarser = Array.from({ length: film.levels - film.defaultLevel - 1 }, (_, up) => film.clusters(film.defaultLevel + up + 1));
+    const groups = new Set(coarser.flat().filter(film.isGroup).map(({ key }) => key)); // finest first
+    Object.assign(this, { film, byKey, groupNumbers: new Map([...groups].map((key, number) => [key, number])) });
   }
 
-  given = ({ key }) => this.unsaved.get(key) ?? this.saved[key];
+  givens = ({ key }) => this.byKey.get(key) ?? [];
+  given = (cluster) => fullName(this.givens(cluster));
 
   /** As `Scene.name` in Python: a part follows the name of what it is part of. */
   of(cluster) {

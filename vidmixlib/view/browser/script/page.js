@@ -2,8 +2,9 @@
 
 import { button, make } from "../../shared/dom.js";
 import { Browser } from "./browser.js";
+import { EditStorage } from "./edit-storage.js";
 import { FileFootage } from "./file-footage.js";
-import { NameStorage } from "./name-storage.js";
+import { saveButton } from "./saving.js";
 
 /** Bytes held as base64, and decoded only as they are sliced: most pictures are never looked at. */
 function lazyBytes(text) {
@@ -29,21 +30,25 @@ function mountPage(page) {
     const dark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
     style.colorScheme = dark ? "light" : "dark";
   };
-  const storage = new NameStorage(header);
+  const storage = new EditStorage(header);
+  const save = saveButton(() => browser);
   const home = { level: header.defaultLevel, path: [] };
   const placeNow = () => (history.state?.id === header.id ? history.state : home); // the file may have been rewritten
   const browser = new Browser(root, header, buffers, {
     footage: (owner) => new FileFootage(owner),
-    rename: (key, name) => storage.write(key, name),
-    tools: [button("theme", "Light or dark", switchTheme)],
+    keep: (edit) => storage.write(edit),
+    onEdits: save.update,
+    tools: [save.element, button("theme", "Light or dark", switchTheme)],
     onMove(place) {
       const isNew = String(place.path) !== String(placeNow().path); // opening a scene is like following a link
       history[isNew ? "pushState" : "replaceState"]({ ...place, id: header.id }, "");
     },
   });
-  const recall = () => browser.showNames(storage.read());
+  const recall = () => browser.edits.update(header.edits, storage.read());
   recall();
-  addEventListener("storage", recall); // renamed in another tab
+  addEventListener("storage", recall); // edited in another tab
+  addEventListener("beforeunload", (event) => browser.edits.atRisk.size && event.preventDefault());
+  addEventListener("keydown", ({ key, ctrlKey, metaKey }) => key === "z" && (ctrlKey || metaKey) && browser.edits.undo());
   addEventListener("popstate", () => browser.revisit(placeNow()));
   if (placeNow() !== home) browser.revisit(placeNow()); // reloaded
   page.title = `${browser.film.title} · scenes`;

@@ -1,7 +1,10 @@
 // Decoding and drawing panoramas, previews and footage.
 
-import { sum } from "../../shared/numbers.js";
+import { floorIndex, sum } from "../../shared/numbers.js";
 import { fit, surface } from "./canvas.js";
+import { holds } from "./film.js";
+
+const MOST_WORN = 8;
 
 /** Packed JPEGs, decoded when asked for. Only the most recently used stay decoded. */
 class JpegPack {
@@ -45,14 +48,14 @@ export class Pictures {
   frame(canvas, size, row) {
     const { film } = this;
     const [content, preview] = [film.videoAt(row).size, film.previewNear(row)];
-    const scene = film.clusterAt(film.defaultLevel, row);
-    const loading = preview >= 0 ? this.previews.get(preview) : scene && this.panoramas.get(scene.index);
+    const scene = film.foundLabels[row];
+    const loading = preview >= 0 ? this.previews.get(preview) : scene >= 0 && this.panoramas.get(scene);
     return this.paint(canvas, size, content, loading, (context, picture) => {
       if (preview >= 0) return context.drawImage(picture, 0, 0, ...content);
       if (!picture) return;
       context.translate(content[0] / 2, content[1] / 2);
       context.setTransform(context.getTransform().multiply(film.pose(row).inverse()));
-      context.drawImage(picture, 0, 0, ...film.panoramas[scene.index]);
+      context.drawImage(picture, 0, 0, ...film.panoramas[scene]);
     });
   }
 
@@ -63,19 +66,18 @@ export class Pictures {
     return this.paint(canvas, size, content, null, (context) => context.drawImage(element, ...area, 0, 0, ...content));
   }
 
-  /** A cluster's panorama. A part of a scene is lit only where it looked, and wears its own key frame. */
+  /** A cluster's panorama. A part of a scene is lit only where it looked. */
   cluster(canvas, size, cluster) {
     const { film } = this;
     const isPart = film.isPart(cluster);
-    const preview = isPart ? film.previewNear(film.excerpt(cluster.runs, 0)[0]) : -1;
-    const row = film.previewRows[preview];
-    const own = preview >= 0 && film.clusterAt(cluster.level, row) === cluster;
+    const worn = cluster.patches.flatMap((patch) => this.worn(patch, isPart));
     const panoramas = cluster.patches.map((patch) => this.panoramas.get(patch.scene));
-    const loading = Promise.all([own && this.previews.get(preview), ...panoramas]);
-    return this.paint(canvas, size, [cluster.width, cluster.height], loading, (context, [key, ...pictures]) => {
+    const loading = Promise.all([...panoramas, ...worn.map((preview) => this.previews.get(preview))]);
+    return this.paint(canvas, size, [cluster.width, cluster.height], loading, (context, pictures) => {
       const drawParts = () => {
-        cluster.patches.forEach(({ scene, left, top, x, y }, place) => {
-          context.drawImage(pictures[place], x - left, y - top, ...film.panoramas[scene]);
+        cluster.patches.forEach(({ scene, left, top, width, height, x, y }, place) => {
+          const [across, down] = ["width", "height"].map((side, axis) => pictures[place][side] / film.panoramas[scene][axis]);
+          context.drawImage(pictures[place], left * across, top * down, width * across, height * down, x, y, width, height);
         });
       };
       if (isPart) {
@@ -85,10 +87,26 @@ export class Pictures {
         context.clip(this.coverage(cluster));
       }
       drawParts();
-      if (!key) return;
-      context.setTransform(context.getTransform().multiply(film.poseOn(cluster, row)));
-      context.drawImage(key, ...film.frameRect(row));
+      const upright = context.getTransform();
+      worn.forEach((preview, place) => {
+        const row = film.previewRows[preview];
+        context.setTransform(upright.multiply(film.poseOn(cluster, row)));
+        context.drawImage(pictures[panoramas.length + place], ...film.frameRect(row));
+      });
     });
+  }
+
+  /** The previews to lay over a patch whose panorama other frames helped to paint, and may show another place. */
+  worn({ runs, portion }, isPart) {
+    if (portion === 1) return [];
+    const { previewRows } = this.film;
+    const own = runs.flatMap((run) => {
+      const [from, to] = run.map((row) => floorIndex(previewRows, row));
+      return Array.from({ length: to - from + 1 }, (_, step) => from + step).filter((at) => holds(run, previewRows[at]));
+    });
+    const key = this.film.previewNear(this.film.middle(runs));
+    const others = isPart || portion > 0.5 ? [] : own.filter((_, place) => place % Math.ceil(own.length / MOST_WORN) === 0);
+    return own.includes(key) ? [...others, key] : others;
   }
 
   /** The area of a cluster's panorama that its frames saw, from a sample of them. */

@@ -10,6 +10,7 @@ const GREY = "rgb(128 136 148 / 0.2)";
 const LANE = 12; // the height of the marks, which lie above the band of scenes
 const BAND_TOP = 16;
 const BAND = 32;
+const SNAP = 4; // pixels within which a click means a cut
 const TICK_SECONDS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600];
 
 export class Timeline {
@@ -36,7 +37,7 @@ export class Timeline {
       onblur: () => browser.point(null),
     }, this.canvas, this.needle);
     this.track.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
-    this.element = make("div", "vm-timeline", {}, this.track, this.axis, this.whole);
+    this.element = make("div", "vm-timeline", {}, browser.editBar.element, this.track, this.axis, this.whole);
     onResize(this.track, browser.signal, ([width]) => {
       this.width = width;
       this.redraw();
@@ -54,7 +55,7 @@ export class Timeline {
       ArrowRight: step(1),
       Home: () => this.goTo(0),
       End: () => this.goTo(film.rows),
-      Enter: () => browser.toggle(),
+      Enter: () => browser.editBar.takes(here()) || browser.toggle(),
       "+": zoom(2),
       "=": zoom(2),
       "-": zoom(0.5),
@@ -101,8 +102,13 @@ export class Timeline {
   release() {
     const { drag, browser } = this;
     this.drag = null;
-    if (drag?.runs) browser.select(browser.marksOver(drag.runs));
-    else if (drag) browser.playFrom(drag.row);
+    if (drag?.runs) browser.select({ ...browser.marksOver(drag.runs), isDragged: true });
+    else if (drag && !browser.editBar.isOpen) browser.playFrom(drag.row);
+    else if (drag && !browser.editBar.takes(drag.row)) {
+      const distance = (row) => Math.abs(this.place(row) - this.place(drag.row));
+      const [cut] = [...browser.edits.replay.begins].filter((row) => distance(row) < SNAP).sort((a, b) => distance(a) - distance(b));
+      browser.editBar.goTo(cut ?? drag.row);
+    }
   }
 
   wheel(event) {
@@ -209,6 +215,16 @@ export class Timeline {
     context.beginPath();
     for (const [left, right] of this.spans(runs)) context.roundRect(left, 0, right - left, LANE, 2);
     context.fill();
+    if (this.browser.editBar.isOpen) this.drawCuts(context);
+  }
+
+  drawCuts(context) {
+    const columns = new Set([...this.browser.edits.replay.begins].map((row) => Math.round(this.place(row))));
+    const visible = [...columns].filter((x) => x > 0 && x < this.width);
+    const pins = new Path2D(visible.map((x) => `M${x - 4} ${BAND_TOP}h8l-3.5 7v${BAND}h-1v${-BAND}z`).join(""));
+    Object.assign(context, { fillStyle: "#1b1f24", strokeStyle: "#fff" });
+    context.stroke(pins);
+    context.fill(pins);
   }
 
   /** Where runs lie across the track: at least two pixels wide, and merged where they touch. */

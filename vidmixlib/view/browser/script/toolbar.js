@@ -20,6 +20,7 @@ export class Toolbar {
       make("label", "vm-level", { title: "Fewer or more clusters ([ and ])" }, "Level", this.slider, this.tally),
       make("div", "vm-actions", {},
         button("skim", "Skim a few seconds of every scene (S)", () => browser.skim(), "Skim"),
+        browser.editBar.toggleButton,
         button("save", "Export the scenes and their names as CSV", () => exportVisits(browser)),
         browser.notices.recall,
         ...(browser.host.tools ?? []),

@@ -1,6 +1,6 @@
 // visits.csv, for a spreadsheet.
 
-import { make } from "../../shared/dom.js";
+import { download } from "../../shared/dom.js";
 
 /** Every visit at the level chosen with the slider, whatever has been opened since. */
 export function exportVisits({ film, names, level, path }) {
@@ -12,7 +12,5 @@ export function exportVisits({ film, names, level, path }) {
     return [cluster.index, cell(names.of(cluster)), cell(video.name), ...times].join();
   }));
   const text = ["\ufeffscene,name,video,start,end", ...lines, ""].join("\r\n");
-  const href = URL.createObjectURL(new Blob([text], { type: "text/csv" }));
-  make("a", "", { href, download: "visits.csv" }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60000);
+  download("visits.csv", "text/csv", text);
 }

@@ -20,7 +20,7 @@ function render({ model, el }) {
   const kernel = new Kernel(model, el, life.signal);
   const browser = new Browser(el.appendChild(make("div")), header, buffers, {
     footage: (owner) => new KernelFootage(owner, kernel),
-    rename: (key, name) => kernel.ask({ key, name }),
+    keep: (edit) => kernel.ask({ edit }),
     onSelect: publish,
   });
   kernel.onGone((reason) => browser.freeze(reason));
@@ -28,10 +28,10 @@ function render({ model, el }) {
   const adopt = () => browser.adopt(model.get("level"), model.get("scene"), model.get("frames"));
   const adoptSoon = () => publishing || queueMicrotask(adopt);
   const listeners = {
+    "change:_edits": () => browser.edits.update(model.get("_edits")),
     "change:level": adoptSoon,
     "change:scene": adoptSoon,
     "change:frames": adoptSoon,
-    "change:_names": () => browser.showNames(model.get("_names")),
     "change:height": () => (browser.root.style.height = `${model.get("height")}px`),
   };
   for (const [event, listener] of Object.entries(listeners)) {
