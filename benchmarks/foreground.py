@@ -1,7 +1,6 @@
-"""Masks, tracks and speed against OpenCV's MOG2: python benchmarks/foreground.py [SECTION ...]
+"""Masks and speed against OpenCV's MOG2: python benchmarks/foreground.py [SECTION ...]
 
 Times are wall-clock, so run it on a quiet machine.
-`tracks` needs `pip install --no-deps trackeval pycocotools`.
 """
 
 import argparse
@@ -60,7 +59,7 @@ def f_measure(masks: Iterable[np.ndarray], truth: Callable[[int], np.ndarray | N
 def score(source: Path, truth: Callable[[int], np.ndarray | None]) -> list[float]:
     methods = (
         (step.mask for step in vm.segment(source, progress=False)),
-        map(vm.Segmenter().apply, frames(source)),
+        map(vm.Segmenter(vm.open_video(source).fps).apply, frames(source)),
         map(cv2.createBackgroundSubtractorMOG2().apply, frames(source)),
     )
     return [f_measure(masks, truth) for masks in methods]
@@ -77,53 +76,11 @@ def masks(options: argparse.Namespace) -> None:
         def truth(index: int, files: dict[int, str] = files) -> np.ndarray | None:
             return cv2.imread(files[index], cv2.IMREAD_GRAYSCALE) if index in files else None
 
-        scores.append(score(sequence.with_name("input"), truth))
+        video = sequence.with_name("video.mp4")
+        scores.append(score(video if video.exists() else sequence.with_name("input"), truth))
         row(sequence.parent.name, *scores[-1])
     if scores:
         row("mean, without the junction", *np.mean(scores, 0))
-
-
-def tracks(options: argparse.Namespace) -> None:
-    """A minute of the junction as H.264. TrackEval scores the exported MOTChallenge files."""
-    import trackeval
-
-    header(
-        "Seed", "Vehicles", "Tracks", "IDF1", "MOTA", "True count", "Count", "Errors by line and direction"
-    )
-    rows, quiet = [], {"PRINT_CONFIG": False}
-    for seed in range(options.seed, options.seed + options.seeds):
-        scene = vm.samples.junction(seed)
-        both = scene.tracks(), vm.track(junction_file(options.work, seed), progress=False)
-        for found, path in zip(both, ("j/gt/gt.txt", "ours/data/j.txt"), strict=True):
-            (options.work / path).parent.mkdir(parents=True, exist_ok=True)
-            found.save_mot(options.work / path)
-        dataset = trackeval.datasets.MotChallenge2DBox(
-            {"GT_FOLDER": options.work, "TRACKERS_FOLDER": options.work, "TRACKERS_TO_EVAL": ["ours"]}
-            | {"BENCHMARK": "MOT15", "SKIP_SPLIT_FOL": True, "SEQ_INFO": {"j": scene.frame_count}}
-            | quiet
-        )
-        data = dataset.get_preprocessed_seq_data(dataset.get_raw_seq_data("ours", "j"), "pedestrian")
-        idf1 = trackeval.metrics.Identity(quiet).eval_sequence(data)["IDF1"]
-        mota = trackeval.metrics.CLEAR(quiet).eval_sequence(data)["MOTA"]
-        true, counted = (np.array([list(t.count(line).values()) for line in scene.lines]) for t in both)
-        rows.append(
-            [
-                *(len(t.paths()) for t in both),
-                idf1,
-                mota,
-                true.sum(),
-                counted.sum(),
-                abs(true - counted).sum(),
-            ]
-        )
-        row(seed, *rows[-1])
-    row(
-        "all",
-        *(
-            np.mean(column) if i in (2, 3) else sum(column)
-            for i, column in enumerate(zip(*rows, strict=True))
-        ),
-    )
 
 
 def apply(options: argparse.Namespace) -> None:
@@ -172,13 +129,14 @@ def command(options: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    sections = {section.__name__: section for section in (masks, tracks, apply, command)}
+    sections = {section.__name__: section for section in (masks, apply, command)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(sections)}")
-    parser.add_argument("--data", type=Path, help="a folder of sequences, each with input/ and groundtruth/")
+    parser.add_argument(
+        "--data", type=Path, help="a folder of sequences, each with groundtruth/, and input/ or video.mp4"
+    )
     parser.add_argument("--video", type=Path, action="append", default=[], help="more footage to time")
-    parser.add_argument("--seed", type=int, default=300, help="of the first junction")
-    parser.add_argument("--seeds", type=int, default=20, help="how many junctions are tracked")
+    parser.add_argument("--seed", type=int, default=300, help="of the junction")
     options = parser.parse_args()
     if not set(options.sections) <= set(sections):
         parser.error(f"choose from {', '.join(sections)}")

@@ -8,7 +8,7 @@ import pytest
 from vidmixlib.alignment.poses import Pose, corners
 from vidmixlib.foreground import background, evidence, scaling
 from vidmixlib.foreground.absorption import Absorption
-from vidmixlib.foreground.additions import look_ahead, shadows
+from vidmixlib.foreground.additions import look_ahead, shadows, spatial
 from vidmixlib.foreground.additions.ghosts import Ghosts, Regions
 from vidmixlib.foreground.additions.lighting import Lighting
 from vidmixlib.foreground.additions.steadying import Steadier, to_frame
@@ -274,3 +274,50 @@ def test_a_ghost_is_the_region_whose_outline_is_in_the_background(stage, in_back
         None,
     )
     np.testing.assert_array_equal(first, stage.mask((38, 28, 34, 24)) if in_background else None)
+
+
+def test_smoothing_is_a_mean_field_step(rng):
+    odds, last = rng.integers(80, 185, SHAPE, np.uint8), rng.choice(np.uint8([0, 255]), SHAPE)
+
+    def blur(image):
+        return cv2.GaussianBlur(image, (3, 3), 0, borderType=cv2.BORDER_REPLICATE)
+
+    nats = (odds - 128.0) / 16
+    want = 0.6 * nats + 4 * blur((blur(nats) + 0.5 * (last / 128 - 1)).clip(-1, 1))
+    np.testing.assert_allclose((spatial.smooth(odds, last, 0 * last) - 128.0) / 16, want, atol=0.08)
+
+
+def test_an_outline_is_covered_by_its_share_of_the_difference_inside(rng):
+    picture, mask = random_planes(rng, (30, 40)), np.zeros((30, 40), np.uint8)
+    planes, shares = picture.copy(), rng.random(14)
+    mask[5:25, 5:25] = mask[5:25, 32:34] = 255
+    planes[0, 5:25, 6:25] += 99
+    planes[0, 8:22, 5] += 100 * shares - 1
+    covered = spatial.coverage(mask, planes, picture)
+    np.testing.assert_allclose(covered[8:22, 5], (128 * shares.clip(0.01) / 0.42).clip(max=255), atol=7)
+    np.testing.assert_array_equal(covered[:, 6:], mask[:, 6:], "pure and thin parts are left alone")
+
+
+def test_the_empty_scenes_moments_are_those_of_the_frames_that_show_it(rng):
+    frames = np.rint(100 + rng.uniform(-1.4, 1.4, (20, 3, *SHAPE))).astype(np.int16)
+    frames[[3, 4, 11]] += 60
+    shown = np.delete(frames, [3, 4, 11], 0)
+    mean, variance = look_ahead.empty_scene(frames, 20)
+    np.testing.assert_allclose(mean, shown.mean(0), atol=0.05)
+    guess = np.array(background.NEW_VARIANCE)[:, None, None]
+    flutter = variance - (17 * shown.var(0) + guess / 2) / 17.5
+    assert flutter.min() > -0.1 and flutter[0].max() < 2.4 and flutter[1:].max() < 0.3
+
+
+def test_installing_keeps_the_old_colour_and_allows_for_edges(rng):
+    model, planes, where = random_background(rng), random_planes(rng), rng.random(SHAPE) < 0.5
+    before = model.state.transpose(0, 3, 1, 2).copy()
+    model.install(planes, where, 1.0)
+    after = model.state.transpose(0, 3, 1, 2)
+    spans = np.stack([cv2.morphologyEx(plane, cv2.MORPH_GRADIENT, None) for plane in planes], -1)
+    np.testing.assert_array_equal(after[~where], before[~where])
+    np.testing.assert_array_equal(after[where, 1, MEAN:], before[where, 0, MEAN:])
+    np.testing.assert_array_equal(after[where, 0, MEAN:VARIANCE], planes[:, where].T)
+    np.testing.assert_allclose(
+        after[where, 0, VARIANCE:], background.NEW_VARIANCE + (spans[where] / 4) ** 2, 1e-5
+    )

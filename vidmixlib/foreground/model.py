@@ -126,6 +126,12 @@ class Model:
                 self.lighting = Lighting(self.mask.shape)
             self.steadier.refer_to(self.background.picture[0])
 
+    def coverage(self, planes: np.ndarray) -> np.ndarray:
+        """The `mask` of the frame with these planes, with a soft outline: 128 is half covered."""
+        if "smoothing" in self._without or not cv2.hasNonZero(self.mask):
+            return self.mask
+        return spatial.coverage(self.mask, planes, self.background.picture)
+
     def restart_if_lost(self, rgb: np.ndarray, elapsed: float) -> None:
         """Begin again from this frame if the view has stayed unrecognisable: a moved camera, or lights on."""
         lost = (
@@ -161,6 +167,8 @@ class Model:
             self.shadows.learn(planes, picture, ~(widened(~(self.mask | unexplained), 3) | still))
         if "clutter" not in self._without:
             self.clutter.learn(changed | cv2.medianBlur(unexplained, 3), still, elapsed, self.age)
+            if self._rehearsing:  # the variances have been measured, and people would seem restless too
+                self.clutter.unrest[:] = 0
         parked = self.absorption.stationary(planes, changed, noise, elapsed, absorb_after)
         if parked is not None:
             self.background.install(planes, parked, 1.0)

@@ -95,7 +95,7 @@ class Segmenter:
         planes, evidence = self._model.classify(rgb)
         if not self.frozen:
             self._model.learn(planes, evidence, elapsed, self.absorb_after)
-        self._mask = self._full_size_mask(rgb, finer)
+        self._mask = self._full_size_mask(planes, rgb, finer)
         if not self.frozen:
             self._model.restart_if_lost(rgb, elapsed)
         return self._mask.copy()
@@ -274,11 +274,10 @@ class Segmenter:
             raise InputError("the segmenter has not seen a frame yet")
         return self._model
 
-    def _full_size_mask(self, rgb: np.ndarray, finer: np.ndarray | None) -> np.ndarray:
+    def _full_size_mask(self, planes: np.ndarray, rgb: np.ndarray, finer: np.ndarray | None) -> np.ndarray:
         model = self._started()
-        mask = likely(to_frame(model.mask, model.steadier.pose))
-        if finer is not None:
-            mask = scaling.sharpen(mask, rgb, finer)
+        mask = to_frame(model.coverage(planes), model.steadier.pose)
+        mask = likely(mask) if finer is None else scaling.sharpen(mask, rgb, finer)
         if mask.shape != self._shape[:2]:
             mask = likely(scaling.enlarge(mask, self._shape))
         return self._within_region(mask)

@@ -16,7 +16,7 @@ from vidmixlib.foreground.additions.spatial import widened
 
 ARRIVED = 0.6  # the credit of a pixel that has been seen to move
 _MOST_CREDIT = 3.0
-_PALE = 0.5  # the presence lost by a region that hardly differs from the background
+_PALE = 0.6  # the presence lost by a region that hardly differs from the background
 _PASSING = 0.08  # the most credit that transparency takes in one review, since passing shadows have it too
 _CREPT_IN = 0.1  # the presence needed without credit, by a change too slow to have been seen moving
 _FAINT, _WEBER = F(10), F(0.2)  # grey levels, and a share of the brightness: so weak an edge is half a vote
@@ -41,7 +41,7 @@ class Regions(NamedTuple):
         """
         sums = np.zeros((6, count))
         _measure(labels, planes, picture, sums)
-        return cls(labels, *(sums[::2] / (sums[1::2] + _DOUBT)))
+        return cls(labels, *(sums[::2] / (sums[1::2] + np.array([[_DOUBT], [_DOUBT], [1e-9]]))))
 
     @property
     def transparency(self) -> np.ndarray:

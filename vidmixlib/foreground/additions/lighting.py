@@ -45,10 +45,8 @@ class Lighting:
         votes = np.empty((*self.gain.shape, 7), F)
         for _ in range(_ROUNDS):
             _vote(rgb, picture, hidden, self.field, votes)
-            if (
-                _fit(cv2.sepFilter2D(votes, -1, _SPREAD, _SPREAD), self.familiar, self.gain, self.field)
-                < _STEP
-            ):
+            spread = cv2.sepFilter2D(votes, -1, _SPREAD, _SPREAD)
+            if _fit(spread, self.familiar, self.gain, self.field) < 2 * _STEP:
                 break
 
     def normalise(self, rgb: np.ndarray, picture: np.ndarray) -> np.ndarray:
@@ -219,7 +217,7 @@ def _unlit(value: float, gain: float, expected: float) -> float:
 def _normalise(rows: np.ndarray, wide: np.ndarray, picture: np.ndarray, planes: np.ndarray) -> None:
     """`wide` (5, rows, W) is the field, already interpolated along x."""
     _, height, width = picture.shape
-    light, seen = np.empty((5, width), F), np.empty((3, width), F)
+    light = np.empty((5, width), F)
     for y in range(height):
         place = clip((y + 0.5) * wide.shape[1] / height - 0.5, 0.0, wide.shape[1] - 1.0)
         upper, lower, down = int(place), lesser(int(place) + 1, wide.shape[1] - 1), F(place - int(place))
@@ -227,16 +225,15 @@ def _normalise(rows: np.ndarray, wide: np.ndarray, picture: np.ndarray, planes: 
             for x in range(width):
                 light[k, x] = wide[k, upper, x] + down * (wide[k, lower, x] - wide[k, upper, x])
         for x in range(width):
-            luma = picture[0, y, x]
-            red, green, blue = to_rgb(luma, picture[1, y, x], picture[2, y, x])
-            tilt = F(1) + light[TILT, x] * _brightness(luma)
-            seen[0, x], seen[1, x], seen[2, x] = to_ycc(
+            luma, cb, cr = picture[0, y, x], picture[1, y, x], picture[2, y, x]
+            red, green, blue = to_rgb(luma, cb, cr)
+            tilt, doubt = F(1) + light[TILT, x] * _brightness(luma), light[DOUBT, x] * (luma + _DARK)
+            seen, seen_cb, seen_cr = to_ycc(
                 _unlit(rows[y, 3 * x], tilt * light[0, x], red),
                 _unlit(rows[y, 3 * x + 1], tilt * light[1, x], green),
                 _unlit(rows[y, 3 * x + 2], tilt * light[2, x], blue),
             )
-        for c in range(3):
-            scale = F(1) if c == 0 else F(0.25)  # chroma varies less than luma
-            for x in range(width):
-                doubt = light[DOUBT, x] * (picture[0, y, x] + _DARK) * scale
-                planes[c, y, x] = seen[c, x] - clip(seen[c, x] - picture[c, y, x], -doubt, doubt)
+            tint = F(0.25) * doubt  # chroma varies less than luma
+            planes[0, y, x] = seen - clip(seen - luma, -doubt, doubt)
+            planes[1, y, x] = seen_cb - clip(seen_cb - cb, -tint, tint)
+            planes[2, y, x] = seen_cr - clip(seen_cr - cr, -tint, tint)

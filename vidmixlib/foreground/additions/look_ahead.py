@@ -31,6 +31,7 @@ _CANDIDATES = 15  # frames whose colours are scored, about
 _PATCH = 7  # pixels across which scores are pooled
 # Ways to cut a difference into regions, as (distance, gap bridged in pixels): whole bodies, then their parts.
 _CUTS = (SAME + 2, 13), (GONE, 1), (50, 1)
+_UNLIKE = 1.4, 2  # a frame past this times the usual distance, plus these grey levels, is in another light
 _DEPARTED = 0.1  # how far presence must be below 0 to show that something has left
 _CAME_BACK = 0.3  # and this much further if it is there both before and after, as objects seldom are
 _FLUTTER = F([2.25, 0.2, 0.2])  # variance in luma and chroma, for each squared grey level of flutter
@@ -98,9 +99,10 @@ def _remove_departed(frames: np.ndarray, picture: np.ndarray) -> None:
     distances = np.array([distance(frame.astype(F), picture) for frame in frames])
     shown, misfits = distances < SAME, np.median(distances[:, ::4, ::4], (1, 2))
     first, last = shown.argmax(0), len(frames) - 1 - shown[::-1].argmax(0)
+    worst = _UNLIKE[0] * max(misfits[0], np.median(misfits)) + _UNLIKE[1]
     proven = np.zeros(first.shape, F)
     for index in (0, *range(len(frames) - 1, 0, -1)):
-        if misfits[index] > 2 * (np.quantile(misfits, 0.25) + 1):  # another view, or another light
+        if misfits[index] > worst:
             continue
         planes = frames[index].astype(F)
         difference = cv2.medianBlur(distance(planes, picture), 3)

@@ -14,8 +14,10 @@ _COUPLING = 4.0  # nats from a neighbourhood that is all of one mind
 _OWN = 0.6  # the weight of a pixel's own log odds beside that
 _IN_SHADOW = -2  # the highest log odds in a cast shadow
 _WIDE = 9  # pixels that must agree where the scenery stirs
-_BRIDGE = 11  # pixels: narrower gaps in an object are closed, where something has changed
+_BRIDGE = 9  # pixels: narrower gaps in an object are closed, where something has changed
 _HOLE = 0.1  # of its object: a smaller hole is filled
+_DEPTH = 3  # pixels in from an outline at which an object is pure
+_HALF = 0.42  # of the largest difference so far in: a pixel of the outline with this much is half covered
 _MIN_AREA = 4  # pixels
 
 
@@ -81,6 +83,50 @@ def occupied(mask: np.ndarray, unexplained: np.ndarray) -> tuple[np.ndarray, np.
     """Where there are objects or their shadows, and the wider region where the background must not learn."""
     changed = mask | cv2.medianBlur(unexplained, 3)
     return changed, widened(changed, 5)
+
+
+@kernel
+def coverage(mask: np.ndarray, planes: np.ndarray, picture: np.ndarray) -> np.ndarray:
+    """The mask with each pixel of its outline scaled by how much of it the object seems to cover.
+
+    Blur and compression spread an object's colour past its edge, where it is still enough to count as a
+    change. Such a pixel differs from the background much less than those further in do.
+    """
+    height, width = mask.shape
+    covered, rim = mask.copy(), np.empty(width, np.uint8)
+    for y in range(1, height - 1):
+        found = np.uint8(0)
+        for x in range(width - 2):
+            inner = mask[y, x] & mask[y, x + 2] & mask[y - 1, x + 1] & mask[y + 1, x + 1]
+            rim[x] = mask[y, x + 1] & ~inner
+            found |= rim[x]
+        for x in range(1, width - 1 if found else 0):
+            if not rim[x - 1]:
+                continue
+            dy, dx = (
+                int(mask[y + 1, x] > 0) - int(mask[y - 1, x] > 0),
+                int(mask[y, x + 1] > 0) - int(mask[y, x - 1] > 0),
+            )
+            i, j = y + _DEPTH * dy, x + _DEPTH * dx
+            if not (_DEPTH <= i < height - _DEPTH and _DEPTH <= j < width - _DEPTH):
+                continue
+            r = _DEPTH - 1
+            if not mask[i, j] & mask[i - r, j] & mask[i + r, j] & mask[i, j - r] & mask[i, j + r]:
+                continue  # too thin to have an inside
+            own = deepest = _gap(planes, picture, y, x)
+            for step in range(1, _DEPTH + 1):
+                deepest = greater(deepest, _gap(planes, picture, y + step * dy, x + step * dx))
+            covered[y, x] = np.int32(lesser(F(EVEN / _HALF) * (own + F(1)) / (deepest + F(1)), F(255)))
+    return covered
+
+
+@inline
+def _gap(planes: np.ndarray, picture: np.ndarray, y: int, x: int) -> float:
+    return (
+        abs(planes[0, y, x] - picture[0, y, x])
+        + abs(planes[1, y, x] - picture[1, y, x])
+        + abs(planes[2, y, x] - picture[2, y, x])
+    )
 
 
 @kernel

@@ -15,7 +15,7 @@ from vidmixlib.alignment.poses import Pose, centre
 from vidmixlib.alignment.warps import moved
 
 AT_REST = Pose()
-_TILES = 60  # that are compared, about
+_TILES = 40  # that are compared, about
 _CONTRAST = 12  # grey levels: the aligner's unit
 _FFT_SIDE = 80  # pixels along the longer side of the pictures that are correlated
 _MAX_SHIFT = 0.2  # of each side
@@ -59,9 +59,9 @@ class Steadier:
 
     def _fit(self, pose: Pose, steps: int) -> tuple[float, Pose]:
         """The background's landmarks are sought in the frame, so the aligner climbs the inverse pose."""
-        to_indices = Pose(1, centre(self.reference.shape))
-        fit = align(self._frame, self._landmarks, to_indices @ pose.inverse(), steps)
-        return fit.misfit, fit.pose.inverse() @ to_indices
+        middle, (scale, shift) = centre(self.reference.shape), pose.inverse()
+        (scale, shift), misfit, _ = align(self._frame, self._landmarks, Pose(scale, shift + middle), steps)
+        return misfit, Pose(scale, shift - middle).inverse()
 
     def _travel(self, pose: Pose) -> float:
         """Pixels that a pose moves a typical point."""
