@@ -164,6 +164,8 @@ def test_a_spreadsheet_s_save_reads_the_same(tmp_path, text):
         ("4,0.16,2,seven,8,9,10", "x is 'seven'"),
         ("4,0.16,2,7,8,9", "height is missing"),
         ("3,0.12,2,7,8,9,10", "twice"),
+        ("4,0.16,2,1.207,8,9,10", "thousands"),
+        ("####,0.16,2,7,8,9,10", "frame is"),
     ],
 )
 def test_a_bad_row_is_named(tmp_path, row, cause):

@@ -23,21 +23,21 @@ NEVER = -1e3  # log odds
 
 _TAILS = 8.0  # degrees of freedom of the Student t that stands for a Gaussian, so that surprises can happen
 _OUTLIER = 16.0  # squared deviations, beyond which the filter concludes that the motion has changed
-_MISFIT = 2.0
-_JOLT = 1.0
-_UNSURE_SIDE = 0.03
+_MISFIT = 2.0  # a box of the wrong size is off centre, with this many times the variance of half the excess
 _DOUBT = 3.0  # how many times more a box of sureness 0 trembles than one of sureness 1
-_EDGE_NOISE, _EDGE_SIDE = 0.01, 0.1  # variances, of place and log side, for a box that the frame cuts short
+_EDGE_SIDE, _UNSURE_SIDE = 0.1, 0.03  # variances of a log side: at the frame's edge, and from one sure box
 _SIZE_MEMORY, _COLOUR_MEMORY = 0.5, 2.0  # seconds
 _SIDE_RANGE = 0.35  # the deviation of a log side between different objects
-_LUMA_FLOOR, _CHROMA_FLOOR = 60.0, 6.0  # variances that noise and compression give any colour
+_LUMA_FLOOR, _CHROMA_FLOOR = 150.0, 6.0  # variances that noise and compression give any colour
 _COLOUR_LIMIT = 5.0  # nats: colours mislead too often to say more
 _DART = -2.0  # the log share of broken chains whose object only darted
 _DART_SPEED, _DART_REACH = 50.0, 2.0  # sizes a second, and sizes
 _STAY, _STAY_REACH = -3.0, 0.5  # the log chance that a hidden object stays put, and within how many sizes
-_HIDING, _GAP_POWER = 0.7, 1.5  # seconds, and the power by which longer gaps than that grow rarer
-_EXIT_GAP = 1.0
-_EXIT = 2.0  # nats against a gap that begins or ends at the frame's edge
+_HIDING, _GAP_POWER = 0.7, 1.0  # seconds, and the power by which longer gaps than that grow rarer
+_EXIT, _EXIT_GAP = (
+    2.0,
+    1.0,
+)  # nats against a link at the frame's edge, where objects come and go; more for a gap
 
 
 class Habits(NamedTuple):
@@ -74,15 +74,13 @@ def advance(before: np.ndarray, box: np.ndarray, habits: Habits, after: np.ndarr
         misfit = (
             box[boxes.WIDTH + axis] - math.exp(after[LOG_SIDE + axis])
         ) / 2  # it shifts the centre as far
-        noise = (
-            habits.tremble[axis] * doubt**2 + _EDGE_NOISE * box[boxes.EDGE]
-        ) * size**2 + _MISFIT * misfit**2
+        noise = habits.tremble[axis] * (doubt * size) ** 2 + _MISFIT * misfit**2
         place, velocity, pp, pv, vv = box[boxes.X + axis], 0.0, noise, 0.0, habits.speed[axis] * size**2
         if count:
             place, velocity, pp, pv, vv = _predict(before, axis, elapsed, habits.swerve[axis])
             error = box[boxes.X + axis] - place
             jolt = greater(error * error / _OUTLIER - noise - pp, 0.0)
-            rate = _JOLT / (elapsed + 1e-9)
+            rate = 1 / (elapsed + 1e-9)
             pp, pv, vv = pp + jolt, pv + jolt * rate, vv + jolt * rate**2
             total = pp + noise
             place, velocity = place + pp / total * error, velocity + pv / total * error

@@ -18,6 +18,7 @@ OCTAVES = 28  # of area in pixels
 FRAME, TIME, X, Y, WIDTH, HEIGHT, SURE, EDGE, OCTAVE, COLOURS = range(10)
 BOX_COLUMNS = COLOURS + STRIPE * STRIPES
 _LEVELS = 80 * np.log(np.arange(256.0) + 20)  # shade scales colours, which on this scale shifts luma alone
+_ABREAST = 0.05  # of a box's height: with feet this near, either of two may be in front
 _NEAR_EDGE = 0.1  # of a box's side
 _GRID = np.stack(np.meshgrid(np.linspace(0.25, 0.75, 6), np.linspace(0.04, 0.96, 24)), -1).reshape(-1, 2)
 
@@ -49,8 +50,14 @@ def _describe(
                 across = (x + 0.5 - corners[i, 0]) / (corners[i, 2] - corners[i, 0])
                 central = (across * (1 - across)) ** 2
                 inside[i] += central
-                if front < 0 or corners[i, 3] > corners[front, 3]:
+                nearer = (
+                    1.0
+                    if front < 0
+                    else (corners[i, 3] - corners[front, 3]) / (corners[i, 3] - corners[i, 1])
+                )
+                if nearer > 0:
                     front, weight = i, central
+                weight *= abs(nearer) > _ABREAST
         if front >= 0:
             stripe = int(STRIPES * (y - corners[front, 1]) / (corners[front, 3] - corners[front, 1]))
             at = COLOURS + STRIPE * lesser(stripe, STRIPES - 1)

@@ -17,7 +17,7 @@ _STRAY, _FULL = 0.1, 0.9  # the chance of foreground outside every silhouette, a
 _CLAIM = 2.0  # a silhouette accounts for this many times its chance of a cell's foreground
 _COST = 0.12  # nats for each pixel of an object's box
 _CROWD_COST = 0.08  # and for each pixel of the largest object in its blob, against covering it with specks
-_STRETCH_COST = 0.1  # nats a pixel, for each squared deviation from the size expected
+_STRETCH_COST = 0.14  # nats a pixel, for each squared deviation from the size expected
 _FIRST_STEP, _LAST_STEP = 0.12, 0.025  # of a box's width, as it climbs
 
 

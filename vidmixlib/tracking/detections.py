@@ -51,6 +51,8 @@ class Detector:
 def _read(path: PathLike, origin: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
     """Each box's frame, in order and counted from 0, and the boxes, with `origin` as their top left."""
     table, rows = read_leading(path, _COLUMNS)
+    if not len(table):
+        warnings.warn(f"{path} holds no boxes", stacklevel=2)
     frames, scores = table[:, 0], table[:, 6]
     refuse_rows(path, rows, (frames < 1) | (frames % 1 > 0), "frames must be whole, and count from 1")
     refuse_rows(path, rows, (table[:, 4:6] < 0).any(1), "a width or height is negative")

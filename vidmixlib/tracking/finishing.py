@@ -10,13 +10,19 @@ from vidmixlib.tracking.smoothing import smoothed
 
 CHAIN, EVIDENCE = SURE + 1, SURE + 2  # a chained box keeps its columns up to SURE, and gains these
 PROOF = 15.0  # nats by which a chain must beat unrelated boxes; rain does not
-TRAVEL = 0.35  # of its own extent, times its sureness: a clock, a flag or a ribbon never gets this far
-_LEAST_TIME = 0.3  # seconds; a moth before the lens is gone sooner
+_TRAVEL = 0.3  # of its own extent, times its sureness: a clock, a flag or a ribbon never gets this far
+LEAST_TIME = 0.3  # seconds; a moth before the lens is gone sooner
 _SEEN, _WELL_SEEN = 0.4, 2.0  # a chain is in sight for this share of its span, or for this many seconds
-_SMOOTHING, _SIZE_SMOOTHING = 0.3, 0.7  # seconds
+_SMOOTHING, _SIZE_SMOOTHING = 0.45, 1.0  # seconds
 _LIMIT = 4.0  # times its usual jitter: smoothing moves no box further, so that a dart stays sharp
 _DOUBLE, _MOSTLY = 0.4, 0.8  # a double has this share of its box in another's, for this share of its life
-_SMALL = 2.0  # the power of its smallness by which a speck must travel further than the usual object
+_ALIKE, _STANDING = (
+    1.8,
+    1.5,
+)  # what stands is within this factor of the usual size, and seen for these seconds
+_STRIDES, _STRIDE = 5, 0.03  # how many, and the least of each in extents
+_HOP = 0.3  # what a hop counts for
+_MUCH, _SMALL = 0.8, 3.0  # below this share of the usual size, the travel needed grows by this power
 
 
 class _Path(NamedTuple):
@@ -24,6 +30,7 @@ class _Path(NamedTuple):
     corners: np.ndarray  # (N, 4): left, top, right, bottom
     size: float
     travel: float
+    well_seen: float  # seconds in sight, each counted by its sureness
 
 
 def finish(chained: np.ndarray, times: np.ndarray, must_travel: bool) -> np.ndarray:
@@ -31,12 +38,8 @@ def finish(chained: np.ndarray, times: np.ndarray, must_travel: bool) -> np.ndar
     chained = chained[np.argsort(chained[:, CHAIN], kind="stable")]
     chains = np.split(chained, np.flatnonzero(np.diff(chained[:, CHAIN])) + 1)
     paths = [_path(chain, times) for chain in chains if _persists(chain)]
-    paths = [path for path in paths if path.travel > TRAVEL or not must_travel]
-    if paths and must_travel:
-        sizes = [path.size for path in paths]
-        weights = [len(path.frames) * path.size * min(path.travel, 5) for path in paths]
-        usual = np.quantile(sizes, 0.5, weights=weights, method="inverted_cdf")
-        paths = [path for path in paths if path.travel > TRAVEL * (usual / path.size) ** _SMALL]
+    if must_travel:
+        paths = _like_travellers(paths)
     paths = _without_doubles(paths)
     rows = [
         np.column_stack([p.frames, np.full(len(p.frames), id), p.corners]) for id, p in enumerate(paths, 1)
@@ -45,10 +48,41 @@ def finish(chained: np.ndarray, times: np.ndarray, must_travel: bool) -> np.ndar
 
 
 def travel(corners: np.ndarray, sureness: float) -> float:
-    """How far both sides of (N, 4) boxes range along x or y, in units of their extent, times `sureness`."""
+    """How far both sides of (N, 4) successive boxes range, in units of their extent, times `sureness`.
+
+    The digits of a clock hop along their row. So unless the boxes somewhere take several strides one way, only
+    their range up and down counts, and for less.
+    """
     sides = (corners[:, 2:] - corners[:, :2]).mean(0)
-    ranges = np.ptp(corners, axis=0).reshape(2, 2).min(0)
-    return (ranges / np.maximum(sides, np.sqrt(sides.prod()))).max() * sureness
+    scaled = (corners.reshape(-1, 2, 2) / np.maximum(sides, np.sqrt(sides.prod()))).T  # axis, side, box
+    ranges, count, lag = np.ptp(scaled, axis=2).min(1), min(_STRIDES, len(corners) // 2), 1
+    while (length := len(corners) - count * lag) > 0:
+        strides = scaled[..., lag:] - scaled[..., :-lag]
+        runs = np.stack([strides[..., k * lag : k * lag + length] for k in range(count)])
+        if max(runs.min((0, 2)).max(), -runs.max((0, 2)).min()) > _STRIDE:
+            return ranges.max() * sureness
+        lag += 1 + lag // 2
+    return _HOP * ranges[1] * sureness
+
+
+def travel_needed(size: float, usual: float) -> float:
+    """How far something of this size must travel to be an object, among objects of the `usual` size."""
+    return _TRAVEL * max(_MUCH * usual / size, 1) ** _SMALL
+
+
+def _like_travellers(paths: list[_Path]) -> list[_Path]:
+    """Those that travel, the further the smaller they are; and those that stand, but are of the usual size."""
+    travellers = [path for path in paths if path.travel > _TRAVEL]
+    if not travellers:
+        return []
+    weights = [len(path.frames) * path.size * min(path.travel, 5) for path in travellers]
+    usual = np.quantile([path.size for path in travellers], 0.5, weights=weights, method="inverted_cdf")
+    return [
+        path
+        for path in paths
+        if path.travel > travel_needed(path.size, usual)
+        or (len(travellers) > 2 and 1 / _ALIKE < path.size / usual < _ALIKE and path.well_seen > _STANDING)
+    ]
 
 
 def _without_doubles(paths: list[_Path]) -> list[_Path]:
@@ -73,7 +107,7 @@ def _persists(chain: np.ndarray) -> bool:
     frames, seconds = chain[-1, [FRAME, TIME]] - chain[0, [FRAME, TIME]]
     share = len(chain) / (frames + 1)
     seen = share >= _SEEN or share * seconds >= _WELL_SEEN
-    return bool(seen and seconds >= _LEAST_TIME and chain[:, EVIDENCE].sum() >= PROOF)
+    return bool(seen and seconds >= LEAST_TIME and chain[:, EVIDENCE].sum() >= PROOF)
 
 
 def _path(chain: np.ndarray, times: np.ndarray) -> _Path:
@@ -94,6 +128,7 @@ def _path(chain: np.ndarray, times: np.ndarray) -> _Path:
     )
     sides = sides.clip(1)
     corners = np.hstack([centres - sides / 2, centres + sides / 2])
-    return _Path(
-        frames, corners, np.sqrt(np.quantile(sides.prod(1), 0.9)), travel(corners, chain[:, SURE].mean())
-    )
+    size, sureness = np.sqrt(np.quantile(sides.prod(1), 0.9)), chain[:, SURE].mean()
+    gone = travel(np.hstack([boxes[:, :2] - boxes[:, 2:] / 2, boxes[:, :2] + boxes[:, 2:] / 2]), sureness)
+    seconds = np.ptp(chain[:, TIME]) * len(chain) / len(frames)
+    return _Path(frames, corners, size, gone, seconds * sureness)

@@ -9,14 +9,12 @@ from vidmixlib.tracking.boxes import EDGE, FRAME, HEIGHT, SURE, WIDTH, X
 _LONG_LAG = 1.0  # seconds, about as long as one object hides another
 _SHORT_LAG = 0.2  # of that
 _SAMPLES, _ENOUGH = 3000, 10  # stretches of chain
-# Errors run on from frame to frame, and are worst just where objects meet, so typical ones understate them.
-_TREMBLE_GAIN = 1.5
-_SWERVE_GAIN = 2.0
-_SIDE_GAIN = 2.0
-_DRIFT_GAIN = 1.0
-_COLOUR_GAIN = 0.7
-_SURE = 0.35
-_EVEN = 0.4
+_TREMBLE_GAIN, _SIDE_GAIN = (
+    1.5,
+    2.0,
+)  # errors are worst just where objects meet, so the usual ones understate them
+_SURE = 0.35  # boxes less sure than this are not learned from
+_EVEN = 0.4  # how far from the divergence within chains to that between them colour says nothing
 _LEAST_TREMBLE, _LEAST_SWERVE, _LEAST_SPEED, _LEAST_SIDE = 0.03, 0.1, 0.25, 0.05  # deviations, in sizes
 
 
@@ -53,10 +51,10 @@ def learn_habits(
     noise, drifted = (_variance(heads[starts, sides] - tails[past, sides]) for past in (before, ends))
     habits = habits._replace(
         tremble=tuple(_TREMBLE_GAIN * tremble),
-        swerve=tuple(_SWERVE_GAIN * swerve),
+        swerve=tuple(swerve),
         speed=tuple(speed + 0.1 * speed.sum() + _LEAST_SPEED**2),
         side_noise=tuple(_SIDE_GAIN * noise + _LEAST_SIDE**2),
-        side_drift=tuple(_DRIFT_GAIN * np.maximum(drifted - noise, noise / 10) / (long * habits.interval)),
+        side_drift=tuple(np.maximum(drifted - noise, noise / 10) / (long * habits.interval)),
     )
 
     # Linear discriminant analysis of the divergences within chains and between them.
@@ -64,9 +62,7 @@ def learn_habits(
     if not (len(same) and len(other)):
         return habits
     slope = max(other.mean() - same.mean(), 0) / ((same.var() + other.var()) / 2 + 0.1)
-    return habits._replace(
-        colour_even=same.mean() + _EVEN * (other.mean() - same.mean()), colour_slope=_COLOUR_GAIN * slope
-    )
+    return habits._replace(colour_even=same.mean() + _EVEN * (other.mean() - same.mean()), colour_slope=slope)
 
 
 def _variance(values: np.ndarray) -> np.ndarray:

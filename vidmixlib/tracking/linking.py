@@ -10,16 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vidmixlib.alignment.kernels import inline, kernel, lesser
-from vidmixlib.tracking import beliefs
+from vidmixlib.alignment.kernels import greater, inline, kernel, lesser
 from vidmixlib.tracking.assignment import best_pairs
 from vidmixlib.tracking.beliefs import BELIEF_COLUMNS, SPAN, Habits, advance, log_odds
-from vidmixlib.tracking.boxes import FRAME, OCTAVE, OCTAVES
+from vidmixlib.tracking.boxes import FRAME, HEIGHT, OCTAVE, OCTAVES, WIDTH, X, Y
 from vidmixlib.tracking.habits import learn_habits
 
 _GAPS = (0, 0, 0.3, 1, 2, 4, 60, 60)  # seconds: the longest that each sweep allows
 _FIRST_STEP = 0.4  # sizes a frame: how fast objects are taken to move until that is learned
-_WAIT = 3.0  # a gap is at most this many times as long as the chain on either side of it
+_RIVALS = 2.0  # times a linked box's step plus its size: a better partner is no further than this
+_WAIT = 4.0  # a gap is at most this many times as long as the chain on either side of it
 _CAUTION = 1.5  # nats against every link, because new boxes gather round objects and are not spread evenly
 
 
@@ -47,16 +47,9 @@ def link(boxes: np.ndarray, interval: float, pixels: int) -> Links:
         _look_back(boxes, habits, earlier, heads)
         waits = np.minimum(gap / interval, _WAIT * heads[:-1, SPAN]) + 1
         opens = np.where(earlier < 0, boxes[:, FRAME] - waits, boxes[earlier, FRAME])
+        order = np.argsort(opens, kind="stable")
         _sweep(
-            boxes,
-            habits,
-            gap / interval,
-            opens,
-            np.argsort(opens, kind="stable"),
-            earlier,
-            odds,
-            tails,
-            heads,
+            boxes, habits, gap / interval, opens, order, _reaches(boxes, earlier), earlier, odds, tails, heads
         )
     evidence = (odds + (habits.newcomers - clutter)[octaves] + habits.ending) * (earlier >= 0)
     return Links(earlier, evidence, habits, clutter)
@@ -68,10 +61,20 @@ def _newcomers(octaves: np.ndarray, room: float) -> np.ndarray:
     return np.log((counts + 1) / room) + _CAUTION
 
 
+def _reaches(boxes: np.ndarray, earlier: np.ndarray) -> np.ndarray:
+    """(2, N): how far each box looks for another link, as a tail and as a head. This only saves time."""
+    later, reaches = np.flatnonzero(earlier >= 0), np.full((2, len(boxes)), 1e6)
+    steps = np.hypot(*(boxes[later, X : Y + 1] - boxes[earlier[later], X : Y + 1]).T)
+    reaches[0, earlier[later]] = reaches[1, later] = _RIVALS * (
+        steps + np.sqrt(boxes[later, WIDTH] * boxes[later, HEIGHT])
+    )
+    return reaches
+
+
 @inline
-def is_awaited(belief: np.ndarray, missed: float, patience: float) -> bool:
-    """Whether a chain may have a gap of `missed` frames next to it."""
-    return missed <= lesser(patience, _WAIT * belief[SPAN])
+def is_awaited(span: float, missed: float, patience: float) -> bool:
+    """Whether a chain that spans so many frames may have a gap of `missed` frames next to it."""
+    return missed <= lesser(patience, _WAIT * span)
 
 
 @kernel
@@ -90,6 +93,7 @@ def _sweep(
     patience: float,
     opens: np.ndarray,
     order: np.ndarray,
+    reaches: np.ndarray,
     earlier: np.ndarray,
     odds: np.ndarray,
     tails: np.ndarray,
@@ -108,19 +112,23 @@ def _sweep(
             starts[start_count], start_count, opened = order[opened], start_count + 1, opened + 1
         old_ends, old_starts, end_count, start_count = ends[:end_count], starts[:start_count], 0, 0
         for i in old_ends:
-            if later[i] < 0 and is_awaited(tails[i], frame - boxes[i, FRAME], patience):
+            if later[i] < 0 and is_awaited(tails[i, SPAN], frame - boxes[i, FRAME], patience):
                 ends[end_count], end_count = i, end_count + 1
         for j in old_starts:
             if j >= now:
                 starts[start_count], earlier[j], start_count = j, -1, start_count + 1
         gains = np.zeros((end_count, start_count))
         for row in range(end_count):
-            tail = tails[ends[row]]
             for column in range(start_count):
-                head = heads[starts[column]]
-                missed = head[beliefs.FRAME] - tail[beliefs.FRAME] - 1
-                if is_awaited(tail, missed, patience) and is_awaited(head, missed, patience):
-                    gains[row, column] = log_odds(tail, head, habits)
+                i, j = ends[row], starts[column]
+                apart = (boxes[i, X] - boxes[j, X]) ** 2 + (boxes[i, Y] - boxes[j, Y]) ** 2
+                if apart < greater(reaches[0, i], reaches[1, j]) ** 2:
+                    missed, span = (
+                        boxes[j, FRAME] - boxes[i, FRAME] - 1,
+                        lesser(tails[i, SPAN], heads[j, SPAN]),
+                    )
+                    if is_awaited(span, missed, patience):
+                        gains[row, column] = log_odds(tails[i], heads[j], habits)
         for row, column in enumerate(best_pairs(gains)):
             if column >= 0:
                 earlier[starts[column]], odds[starts[column]] = ends[row], gains[row, column]

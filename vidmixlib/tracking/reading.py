@@ -56,7 +56,7 @@ def _rows(path: PathLike) -> Iterator[tuple[int, list[str]]]:
                 cells = [
                     cell.strip() if separator == "," else cell.strip().replace(",", ".") for cell in cells
                 ]
-                if any(cells) and not cells[0].startswith("#"):
+                if any(cells) and not cells[0].startswith("# "):
                     yield reader.line_num, cells
         except csv.Error as error:
             raise InputError(f"{path}, row {reader.line_num}: {error}") from error

@@ -12,25 +12,30 @@ from vidmixlib.video import Size
 
 ROWS, COLUMNS = 8, 6  # the cells of a silhouette
 SPREAD = (0.2, 0.1)  # of the log width and log height within a kind; limbs swing, and heights differ little
-FILLED = 0.72  # of its box: vehicles and mice fill more, and people less
-_NOTCHED, _NOTCHED_FILL = 0.85, 0.64  # the compactness and fill that two vehicles seldom reach together
-_COMPACT, _PACKED = 0.92, 0.76  # and that two people seldom reach
-_OVAL = 0.96  # the compactness of an animal seen from above, at whatever angle
-_POWER = 0.8  # of its area, a blob's weight: by count, specks would lead, and by area, crowds
-_SAMPLES = 1500  # the most lone blobs that are remembered
-_SUPPORT, _RARE = 8, 0.02  # a kind needs this many lone blobs, and this share of the commonest kind's weight
-_TRIES = 150  # hypotheses, for the perspective and for each kind
-_MAX_KINDS = 8
-_RIVAL = 0.4
-_PIECES = 5.0
-_STILL = 0.7
-_GROUP = 16.0  # the most objects that pass for one, or pieces that one falls into
-_SAME_SIDE = 0.2  # log ratio: a row of objects, or a piece of one, has one side in common with it
-_TILT_COST = 0.1  # nats a blob that a perspective must gain
-_STEEPEST = 1.5  # pixels of height for each row; 1 is a camera at head height
 SMALLEST = 0.3  # of its usual size: perspective shrinks nothing further
-_NECK = 0.2  # of the fullest column of a blob: a thinner one is a shadow, or a link to a neighbour
+_STEEPEST = 1.5  # pixels of height for each row; 1 is a camera at head height
+_TILT_COST = 0.1  # nats a blob that a perspective must gain
+
+# Which blobs are learned from.
+_SAMPLES = 1500  # the most that are remembered
 _CLEAR = 0.15  # of a blob's size: it is alone if nothing a fifth as large comes this near
+_STILL, _STILL_TIME = 0.6, 0.5  # it has not moved if it shares this much with a box of so many seconds ago
+_NECK = 0.35  # of its fullest column: a thinner one is a shadow, or a link to a neighbour
+_MARGIN = 0.125  # of the width between the necks, added on each side for hands and feet
+_POWER = 0.8  # of its area, its weight: by count, specks would lead, and by area, crowds
+
+# Which modes of their sizes are kinds.
+_TRIES, _MAX_KINDS = 150, 8  # starting points, and modes
+_SUPPORT, _RARE = 8, 0.02  # a mode needs this many blobs, and this share of the commonest one's weight
+_RIVAL, _MINOR = 0.4, 0.1  # with these shares of another's weight, a mode is about as common, or much rarer
+_GROUP, _PIECES = 16.0, 5.0  # the most objects that pass for one, and ragged pieces that one falls into
+_SAME_SIDE = 0.2  # log ratio: a row of objects, or a piece of one, has one side in common with it
+
+# One object or several, by compactness and by the share of its box that a shape fills.
+_FILLED = 0.72  # vehicles fill more, and people less
+_OVAL = 0.96  # the compactness of an animal seen from above, at whatever angle
+_NOTCHED, _NOTCHED_FILL = 0.85, 0.64  # two vehicles together seldom reach both
+_COMPACT, _PACKED = 0.92, 0.76  # nor two people these
 
 
 class Shapes(NamedTuple):
@@ -63,7 +68,7 @@ def is_one(compactness: float, fill: float, kind_fill: float) -> bool:
     """Whether a shape is too convex and too full to be several of a kind that fills this much of its box."""
     if compactness > _OVAL:
         return True
-    if kind_fill > FILLED:  # convex things leave notches where they meet, but limbs fill each other's gaps
+    if kind_fill > _FILLED:  # convex things leave notches where they meet, but limbs fill each other's gaps
         return compactness > _NOTCHED and fill > _NOTCHED_FILL
     return compactness > _COMPACT and fill > _PACKED
 
@@ -90,7 +95,7 @@ class ShapeLearner:
 
     def see(self, blobs: Blobs, time: float) -> None:
         """Take in the blobs of a frame."""
-        while len(self._past) > 1 and self._past[1][0] <= time - 0.5:
+        while len(self._past) > 1 and self._past[1][0] <= time - _STILL_TIME:
             self._past.popleft()
         self._past.append((time, blobs.table))
         samples = np.zeros((len(blobs.table), self._samples.shape[1]))
@@ -118,7 +123,11 @@ def _learn(
     feet, sizes, compactness = samples[:, 0], samples[:, 1:3], samples[:, 3]
     weights = sizes.prod(1) ** _POWER * compactness
     level, tilt = _perspective(feet, sizes, weights)
-    logs = np.log(sizes / np.maximum(1 + tilt * (feet - level), SMALLEST)[:, None])
+    scales = np.maximum(1 + tilt * (feet - level), SMALLEST)
+    logs, weights = (
+        np.log(sizes / scales[:, None]),
+        weights * np.minimum(scales, 1),
+    )  # the far are ill measured
     tries = _nearness(logs[rng.choice(len(logs), _TRIES, p=weights / weights.sum()), None] - logs)
     modes: list[_Mode] = []
     least = _RARE * (tries @ weights).max()
@@ -150,7 +159,7 @@ def _is_group(mode: _Mode, of: _Mode) -> bool:
     ratios = mode.log_size - of.log_size
     holds = ratios.min() > -_SAME_SIDE and _SAME_SIDE < ratios.sum() < np.log(_GROUP)
     fill = mode.silhouette.mean()
-    one = is_one.py_func(mode.compactness, fill, of.silhouette.mean()) and fill > FILLED
+    one = is_one.py_func(mode.compactness, fill, of.silhouette.mean()) and fill > _FILLED
     return bool(holds and not one and of.support > _RIVAL * mode.support)
 
 
@@ -158,8 +167,16 @@ def _is_piece(mode: _Mode, of: _Mode) -> bool:
     """A smaller shape than a commoner one, and ragged, tiny, or the same along one side."""
     ratios = of.log_size - mode.log_size
     inside = ratios.min() > -_SAME_SIDE and ratios.sum() > 0 and _RIVAL * of.support > mode.support
-    ragged = mode.silhouette.mean() < FILLED and ratios.sum() < np.log(_PIECES)
-    return bool(inside and (ragged or ratios.min() < _SAME_SIDE or ratios.sum() > np.log(_GROUP)))
+    ragged = mode.silhouette.mean() < _FILLED and ratios.sum() < np.log(_PIECES)
+    return bool(
+        inside
+        and (
+            ragged
+            or mode.support < _MINOR * of.support
+            or ratios.min() < _SAME_SIDE
+            or ratios.sum() > np.log(_GROUP)
+        )
+    )
 
 
 def _nearness(differences: np.ndarray) -> np.ndarray:
@@ -222,7 +239,7 @@ def _describe_body(runs: np.ndarray, blob: int, left: int, right: int, sample: n
         start -= 1
     while columns[stop] > neck:
         stop += 1
-    margin = (stop - start) // 8  # for hands and feet
+    margin = int((stop - start) * _MARGIN)  # for hands and feet
     left, right = greater(left, start - margin), lesser(right, stop + margin)
     for run in runs:
         if run[3] == blob and run[1] < stop and run[2] > start:

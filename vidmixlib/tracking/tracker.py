@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -10,11 +10,11 @@ from vidmixlib.alignment.kernels import kernel
 from vidmixlib.errors import InputError
 from vidmixlib.foreground.moving.rig import FIXED, Camera
 from vidmixlib.tracking.assignment import best_pairs
-from vidmixlib.tracking.beliefs import BELIEF_COLUMNS, COUNT, FRAME, Habits, advance, log_odds
+from vidmixlib.tracking.beliefs import BELIEF_COLUMNS, COUNT, FRAME, SIZE, SPAN, Habits, advance, log_odds
 from vidmixlib.tracking.blobs import find_blobs
-from vidmixlib.tracking.boxes import OCTAVE, X, describe
+from vidmixlib.tracking.boxes import OCTAVE, SURE, X, describe
 from vidmixlib.tracking.camera_path import slide
-from vidmixlib.tracking.finishing import PROOF, TRAVEL, travel
+from vidmixlib.tracking.finishing import LEAST_TIME, PROOF, travel, travel_needed
 from vidmixlib.tracking.linking import is_awaited, link
 from vidmixlib.tracking.shapes import ShapeLearner
 from vidmixlib.tracking.silhouettes import Explainer
@@ -22,13 +22,16 @@ from vidmixlib.tracking.silhouettes import Explainer
 _PATIENCE = 3.0  # seconds for which a hidden object is waited for
 _RECENT = 3000  # boxes from which habits are learned
 _RELEARN = 10_000  # boxes after which they are learned again, once the first few thousand have passed
+_TRAIL = 200  # boxes in which a newcomer must have travelled
 _LEAST_BOXES = 4
 
 
 @dataclass(slots=True)
 class _Chain:
-    first: np.ndarray  # the corners of its first box
+    born: float
     evidence: float = 0.0
+    sureness: float = 0.0  # summed over its boxes
+    corners: list[np.ndarray] = field(default_factory=list)  # of its last boxes, while it has no id
     id: int = 0  # until it has proved to be an object
 
 
@@ -71,14 +74,24 @@ class Tracker:
         slid = corners[:, :4] + np.tile(self._slide, 2)
         self._learn(boxes, interval)
         visible = {}
-        for row, (chain, box) in enumerate(zip(self._extend(boxes, slid), corners, strict=True)):
-            proven = not chain.id and chain.evidence > PROOF and self._tails[row, COUNT] >= _LEAST_BOXES
-            if proven and travel(np.array([chain.first, slid[row]]), box[4]) > TRAVEL:
+        for row, (chain, box) in enumerate(zip(self._extend(boxes), corners, strict=True)):
+            if not chain.id and self._is_proven(chain, slid[row], self._tails[row]):
                 chain.id = self._identify(self._tails[row])
             if chain.id:
                 left, top, right, bottom = (int(edge + 0.5) for edge in box[:4].tolist())
                 visible[chain.id] = left, top, right - left, bottom - top
         return dict(sorted(visible.items()))
+
+    def _is_proven(self, chain: _Chain, box: np.ndarray, belief: np.ndarray) -> bool:
+        """Whether a chain has persisted and travelled as a finished track must."""
+        chain.corners.append(box)
+        del chain.corners[:-_TRAIL]
+        if chain.evidence < PROOF or belief[COUNT] < _LEAST_BOXES or self._time - chain.born < LEAST_TIME:
+            return False
+        usual = math.sqrt(self._learner.shapes().sizes[:1].prod())
+        needed, corners = travel_needed(belief[SIZE], usual), np.array(chain.corners)
+        moved = abs(corners[-1] - corners).max() > needed * belief[SIZE]  # a quick first test
+        return moved and travel(corners, chain.sureness / belief[COUNT]) > needed
 
     def _identify(self, belief: np.ndarray) -> int:
         """The id of a hidden object that a newcomer's course now shows it to be, or else a new one."""
@@ -88,7 +101,7 @@ class Tracker:
         ]
         odds, row = max(rivals, default=(0, 0))
         if odds > 0:
-            id, self._chains[row] = self._chains[row].id, _Chain(self._chains[row].first)
+            id, self._chains[row] = self._chains[row].id, _Chain(self._time)
             return id
         self._last_id += 1
         return self._last_id
@@ -114,16 +127,17 @@ class Tracker:
                 np.concatenate(self._recent), float(interval), math.prod(self._shape)
             )
 
-    def _extend(self, boxes: np.ndarray, corners: np.ndarray) -> list[_Chain]:
+    def _extend(self, boxes: np.ndarray) -> list[_Chain]:
         """The chain of each box. Their tails come first, and then those of chains that are waited for."""
         habits, tails = self._habits, np.zeros((len(boxes), BELIEF_COLUMNS))
         odds, waiting = np.zeros(len(boxes)), np.zeros(len(self._tails), bool)
         earlier = _match(self._tails, boxes, habits, _PATIENCE / habits.interval, tails, odds, waiting)
         evidence = odds + (habits.newcomers - self._clutter)[boxes[:, OCTAVE].astype(int)] + habits.ending
         chains = []
-        for box, before, nats in zip(corners, earlier.tolist(), evidence.tolist(), strict=True):
-            chains.append(self._chains[before] if before >= 0 else _Chain(box[:4], -nats))
+        for box, before, nats in zip(boxes, earlier.tolist(), evidence.tolist(), strict=True):
+            chains.append(self._chains[before] if before >= 0 else _Chain(self._time, -nats))
             chains[-1].evidence += nats
+            chains[-1].sureness += box[SURE]
         self._chains = chains + [self._chains[row] for row in np.flatnonzero(waiting)]
         self._tails = np.concatenate([tails, self._tails[waiting]])
         return chains
@@ -144,7 +158,7 @@ def _match(
     for i in range(len(boxes)):
         advance(nothing, boxes[i], habits, after[i])
         for j in range(len(tails)):
-            waiting[j] = is_awaited(tails[j], after[i, FRAME] - tails[j, FRAME] - 1, patience)
+            waiting[j] = is_awaited(tails[j, SPAN], after[i, FRAME] - tails[j, FRAME] - 1, patience)
             gains[i, j] = log_odds(tails[j], after[i], habits) if waiting[j] else 0.0
     earlier = best_pairs(gains)
     for i, j in enumerate(earlier):

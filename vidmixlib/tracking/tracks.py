@@ -78,6 +78,10 @@ class Tracks:
             path, rows, (table[:, [0, 2]] % 1 > 0).any(1), "the frame and the id must be whole numbers"
         )
         refuse_rows(path, rows, (table[:, 5:] < 0).any(1), "a width or height is negative")
+        broken = table[:, 3:] % 1 > 0
+        if 2 * broken.sum() < broken.size:  # among whole pixels, 1.207 may mean 1207
+            unclear = (broken & (table[:, 3:] < 10)).any(1)
+            refuse_rows(path, rows, unclear, "a box seems to have a thousands separator; save it without")
         order = np.lexsort((table[:, 0], table[:, 2]))
         frames, seconds, ids = np.diff(table[order, :3], axis=0).T
         refuse_rows(path, rows[order[1:]], (ids == 0) & (frames == 0), "this id is in this frame twice")
