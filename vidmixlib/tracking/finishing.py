@@ -50,8 +50,8 @@ def finish(chained: np.ndarray, times: np.ndarray, must_travel: bool) -> np.ndar
 def travel(corners: np.ndarray, sureness: float) -> float:
     """How far both sides of (N, 4) successive boxes range, in units of their extent, times `sureness`.
 
-    The digits of a clock hop along their row. So unless the boxes somewhere take several strides one way, only
-    their range up and down counts, and for less.
+    The digits of a clock hop along their row. So unless the boxes somewhere take several strides one way,
+    only their range up and down counts, and for less.
     """
     sides = (corners[:, 2:] - corners[:, :2]).mean(0)
     scaled = (corners.reshape(-1, 2, 2) / np.maximum(sides, np.sqrt(sides.prod()))).T  # axis, side, box
@@ -71,7 +71,7 @@ def travel_needed(size: float, usual: float) -> float:
 
 
 def _like_travellers(paths: list[_Path]) -> list[_Path]:
-    """Those that travel, the further the smaller they are; and those that stand, but are of the usual size."""
+    """Those that travel, the further the smaller they are; and those of the usual size that stand."""
     travellers = [path for path in paths if path.travel > _TRAVEL]
     if not travellers:
         return []
