@@ -63,6 +63,11 @@ def test_no_clip_sets_a_size_that_shrinks_a_wide_one(sizes, expected, tmp_path):
     assert open_video(tmp_path / "a.mp4").size == expected
 
 
+def test_a_slow_first_clip_does_not_hold_the_last_frame(pictures, tmp_path):
+    write_clips([(open_video(pictures, fps=1), 0, 2), (pictures, 0, 0.4)], tmp_path / "a.mp4")
+    assert open_video(tmp_path / "a.mp4").duration == pytest.approx(2.4, abs=0.05)
+
+
 def test_a_failed_write_keeps_the_old_file(pictures, tmp_path):
     (path := tmp_path / "a.mp4").write_text("old")
     with pytest.raises(KeyboardInterrupt), VideoWriter(path, (64, 48)) as writer:

@@ -63,7 +63,7 @@ def write_clips(
     width, height = _fitted(full, np.minimum(full, max_size or full).tolist())
     size = max(width - width % 2, 2), max(height - height % 2, 2)
     sound = sound and any(isinstance(part.whole, VideoFile) and part.whole.has_sound for part in parts)
-    with VideoWriter(path, size, parts[0].fps, sound=sound) as writer:
+    with VideoWriter(path, size, max(part.fps for part in parts), sound=sound) as writer:
         elapsed = 0.0
         for part in parts:
             inner = size if part.size == full else _fitted(part.size, size)
