@@ -66,6 +66,16 @@ def test_names_from_the_page_join_those_from_python_and_are_saved(summary, tmp_p
     assert list(vm.load(tmp_path / "named.npz").scene_table()["name"]) == ["Paris", "Home", "Lake", "Scene 3"]
 
 
+def test_the_selection_keeps_its_frames_through_a_correction_and_can_be_set_straight_after(summary):
+    browser, rows = summary.browse(), summary.scenes()[3].rows.tolist()
+    browser.scene = 3
+    summary.merge(0, 1)
+    assert browser.selected.rows.tolist() == browser.frames == rows and browser.scene == 2
+    summary.undo()
+    browser.scene = 1
+    assert browser.scene == 1 and browser.frames == summary.scenes()[1].rows.tolist()
+
+
 @pytest.mark.parametrize("kind", ["mp4", "webm"])
 def test_a_clip_holds_exactly_the_frames_asked_for(summary, video, monkeypatch, kind):
     browser, replies = summary.browse(), []

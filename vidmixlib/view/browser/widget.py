@@ -93,6 +93,7 @@ class Browser(WithStill, anywidget.AnyWidget):
 
     @traitlets.validate("scene")
     def _valid_scene(self, proposal: Any) -> int | None:
+        self._show_edits()  # first, or it would overrule this choice
         return None if proposal.value is None else self._checked_scene(proposal.value)
 
     @traitlets.validate("frames")
