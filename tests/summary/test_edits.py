@@ -52,7 +52,8 @@ def frame_names(summary):
 def state(summary):
     levels = range(summary.n_levels)
     tables = [summary.frame_table(), summary.shot_table(), *map(summary.scene_table, levels)]
-    return repr([{name: column.tolist() for name, column in table.items()} for table in tables])
+    columns = [column for table in tables for column in table.values()]
+    return [column.tolist() if column.dtype == object else column.tobytes() for column in columns]
 
 
 def likeness(summary, scene, row):

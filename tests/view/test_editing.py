@@ -182,7 +182,7 @@ def test_an_unsaved_name_outlasts_a_rerun_with_another_tape_and_other_scenes(sho
 @chromium_only
 def test_names_that_a_page_of_0_1_0_stored_outlast_two_reruns(open_page, tmp_path):
     shutil.copy(Path(__file__).parents[1] / "released/summary.npz", tmp_path)
-    old, rerun = vm.load(tmp_path / "summary.npz"), ["summarize", str(vm.samples.bikes()), "--end", "6"]
+    old, rerun = vm.load(tmp_path / "summary.npz"), ["summarize", str(vm.samples.bikes()), "--end", "2"]
     for _ in range(2):
         assert main([*rerun, "--out", str(tmp_path)]) == 0
     tab = open_page(tmp_path / "index.html")

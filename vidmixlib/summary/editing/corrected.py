@@ -62,7 +62,7 @@ def _share(found: "Summary", scene: int, rows: np.ndarray) -> tuple[Part, Panora
         return Part(scene, 0, 0, whole.width, whole.height), whole
     box = box_round(found.outlines[rows], scene, whole)
     picture = compose([box], found.panoramas)
-    scale, stored = picture.shape[1] / box.width, picture.copy()
+    scale = picture.shape[1] / box.width
     own = np.flatnonzero(np.isin([preview.row for preview in found.previews], rows))
     for row, encoded in (found.previews[index] for index in own[:: len(own) // _MOST_PREVIEWS + 1]):
         preview, frame = jpeg.decode(encoded), found.frames[row]
@@ -72,7 +72,7 @@ def _share(found: "Summary", scene: int, rows: np.ndarray) -> tuple[Part, Panora
         on_box = Pose(scale, -scale * complex(box.left, box.top) - 0.5 - 0.5j)
         matrix = (on_box @ Pose.of(*frame[POSE].tolist()) @ enlarged).matrix()
         there = cv2.warpAffine(
-            stored, matrix, preview.shape[1::-1], flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+            picture, matrix, preview.shape[1::-1], flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         )
         if cv2.matchTemplate(there, preview, cv2.TM_CCOEFF_NORMED).item() < _ALIKE:
             cv2.warpAffine(

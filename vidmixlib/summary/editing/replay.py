@@ -9,6 +9,7 @@ import numpy as np
 from vidmixlib.summary.editing import log
 from vidmixlib.summary.editing.anchors import Anchors
 from vidmixlib.summary.editing.log import Edit, Footage
+from vidmixlib.summary.shots import one_line
 from vidmixlib.summary.timecodes import clock
 
 if TYPE_CHECKING:
@@ -165,7 +166,7 @@ def notes(replay: Replay, names: Iterable[list[Given]]) -> list[str]:
                 lines.append(f"{_described(edit)} is kept: what it named {fate}, and {outcome}")
     latest = {edit.subjects: edit for edit in replay.idle}.values()  # of names for one scene, the last
     lines += [f"{_described(edit)} is kept, but its footage is not in this summary" for edit in latest]
-    return list(dict.fromkeys(lines))
+    return list(dict.fromkeys(map(one_line, lines)))
 
 
 def _described(edit: Edit) -> str:
