@@ -26,6 +26,21 @@ def bikes() -> Path:
     return _MEDIA / "bikes.mp4"
 
 
+def windowsill() -> Path:
+    """One second of a windowsill, while a hand-held camera rolls through about 18 degrees."""
+    return _MEDIA / "windowsill.mp4"
+
+
+def city() -> Path:
+    """Eight seconds of towers by night, with a cut at frame 116. The first shot slowly draws back."""
+    return _MEDIA / "city.mp4"
+
+
+def cockatoo() -> Path:
+    """Fourteen hand-held seconds in one room, in which a cockatoo comes up to the lens and backs away."""
+    return _MEDIA / "cockatoo.mp4"
+
+
 def traffic() -> Path:
     """Twelve seconds of a road junction from a fixed camera, in grey."""
     return _MEDIA / "traffic_sequence.mp4"
