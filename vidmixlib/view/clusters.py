@@ -14,13 +14,13 @@ from vidmixlib.view.style import PALETTE
 def plot_classes(
     ax: Axes, times: np.ndarray, labels: np.ndarray, truth: np.ndarray, names: Sequence[str]
 ) -> None:
-    """A dot for each frame at its class, in the colour of its true scene. A ring marks each class's birth."""
+    """A dot for each frame at its cluster, in the colour of its true scene. A ring marks each birth."""
     for scene in np.unique(truth):
         own = truth == scene
         ax.plot(times[own], labels[own], ".", color=PALETTE[scene % len(PALETTE)], label=names[scene])
     births = np.unique(labels, return_index=True)[1]
     ax.plot(times[births], labels[births], "o", color="black", fillstyle="none", label="born")
-    ax.set(xlabel="time (s)", ylabel="class")
+    ax.set(xlabel="time (s)", ylabel="cluster")
     ax.yaxis.set_major_locator(MaxNLocator(integer=True))
     ax.legend(loc="upper left", bbox_to_anchor=(1, 1), handletextpad=0)
 
