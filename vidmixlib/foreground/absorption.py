@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from vidmixlib.alignment.kernels import F, greater, kernel, lesser
-from vidmixlib.foreground.additions.spatial import widened
+from vidmixlib.foreground.additions.spatial import gap_at, widened
 
 _STILL = 12  # summed change in luma and chroma, in grey levels; more if the camera is noisy
 _DRAIN = 4  # seconds that the CUSUM loses for each second that a pixel differs from its candidate
@@ -46,10 +46,7 @@ def distance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     levels = np.empty((height, width), np.uint8)
     for y in range(height):
         for x in range(width):
-            total = F(0.5)
-            for c in range(3):
-                total += abs(first[c, y, x] - second[c, y, x])
-            levels[y, x] = np.int32(lesser(total, F(255)))
+            levels[y, x] = np.int32(lesser(gap_at(first, second, y, x) + F(0.5), F(255)))
     return levels
 
 
@@ -67,10 +64,7 @@ def _accumulate(
     for y in range(cusum.shape[0]):
         for x in range(cusum.shape[1]):
             if changed[y, x] or cusum[y, x] > 0:
-                gap = 0.0
-                for c in range(3):
-                    gap += abs(planes[c, y, x] - candidate[c, y, x])
-                if changed[y, x] and gap < tolerance:
+                if changed[y, x] and gap_at(planes, candidate, y, x) < tolerance:
                     total, step = cusum[y, x] + elapsed, 0.1
                 else:
                     total = greater(cusum[y, x] - _DRAIN * elapsed, 0.0)

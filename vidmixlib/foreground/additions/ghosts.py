@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from vidmixlib.alignment.kernels import F, clip, greater, inline, kernel
-from vidmixlib.foreground.additions.spatial import widened
+from vidmixlib.foreground.additions.spatial import gap_at, widened
 
 ARRIVED = 0.6  # the credit of a pixel that has been seen to move
 _MOST_CREDIT = 3.0
@@ -91,9 +91,7 @@ def _measure(labels: np.ndarray, planes: np.ndarray, picture: np.ndarray, sums: 
             region = labels[y, x]
             if region <= 0:
                 continue
-            faint, gap = _faint(picture[0, y, x]), F(0)
-            for c in range(3):
-                gap += abs(planes[c, y, x] - picture[c, y, x])
+            faint, gap = _faint(picture[0, y, x]), gap_at(planes, picture, y, x)
             sums[4, region] += faint / (faint + gap)
             sums[5, region] += 1
             deep = 0

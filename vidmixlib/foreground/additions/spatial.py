@@ -103,25 +103,24 @@ def coverage(mask: np.ndarray, planes: np.ndarray, picture: np.ndarray) -> np.nd
         for x in range(1, width - 1 if found else 0):
             if not rim[x - 1]:
                 continue
-            dy, dx = (
-                int(mask[y + 1, x] > 0) - int(mask[y - 1, x] > 0),
-                int(mask[y, x + 1] > 0) - int(mask[y, x - 1] > 0),
-            )
+            dy = int(mask[y + 1, x] > 0) - int(mask[y - 1, x] > 0)  # inwards
+            dx = int(mask[y, x + 1] > 0) - int(mask[y, x - 1] > 0)
             i, j = y + _DEPTH * dy, x + _DEPTH * dx
             if not (_DEPTH <= i < height - _DEPTH and _DEPTH <= j < width - _DEPTH):
                 continue
             r = _DEPTH - 1
             if not mask[i, j] & mask[i - r, j] & mask[i + r, j] & mask[i, j - r] & mask[i, j + r]:
                 continue  # too thin to have an inside
-            own = deepest = _gap(planes, picture, y, x)
+            own = deepest = gap_at(planes, picture, y, x)
             for step in range(1, _DEPTH + 1):
-                deepest = greater(deepest, _gap(planes, picture, y + step * dy, x + step * dx))
+                deepest = greater(deepest, gap_at(planes, picture, y + step * dy, x + step * dx))
             covered[y, x] = np.int32(lesser(F(EVEN / _HALF) * (own + F(1)) / (deepest + F(1)), F(255)))
     return covered
 
 
 @inline
-def _gap(planes: np.ndarray, picture: np.ndarray, y: int, x: int) -> float:
+def gap_at(planes: np.ndarray, picture: np.ndarray, y: int, x: int) -> float:
+    """The summed difference in luma and chroma between two pictures (3, H, W) at one pixel."""
     return (
         abs(planes[0, y, x] - picture[0, y, x])
         + abs(planes[1, y, x] - picture[1, y, x])
