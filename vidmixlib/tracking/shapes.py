@@ -155,12 +155,13 @@ def _learn(
 
 
 def _is_group(mode: _Mode, of: _Mode) -> bool:
-    """A ragged shape that would hold several of one that is about as common."""
+    """A shape that is two in a row of one that is about as common, or is ragged and would hold several."""
     ratios = mode.log_size - of.log_size
     holds = ratios.min() > -_SAME_SIDE and _SAME_SIDE < ratios.sum() < np.log(_GROUP)
     fill = mode.silhouette.mean()
     one = is_one.py_func(mode.compactness, fill, of.silhouette.mean()) and fill > _FILLED
-    return bool(holds and not one and of.support > _RIVAL * mode.support)
+    twice = abs(ratios.min()) < _SAME_SIDE and abs(ratios.max() - math.log(2)) < _SAME_SIDE
+    return bool(holds and (twice or not one) and of.support > _RIVAL * mode.support)
 
 
 def _is_piece(mode: _Mode, of: _Mode) -> bool:
