@@ -11,13 +11,15 @@ from vidmixlib.frames.features import model_size
 from vidmixlib.frames.sampling import picture_size
 from vidmixlib.labels import groups
 from vidmixlib.panoramas.layout import Panorama
-from vidmixlib.panoramas.painting import Placed, paint
+from vidmixlib.panoramas.painting import paint
+from vidmixlib.panoramas.placed import Placed
 from vidmixlib.pipeline.pieces import Piece
 from vidmixlib.pipeline.spill import Spill
 from vidmixlib.scenes.hierarchy import Hierarchy, build_hierarchy
 from vidmixlib.scenes.settings import Settings
 from vidmixlib.scenes.views import FirstPass
 from vidmixlib.shots.marking import CUT, NOTHING
+from vidmixlib.storage import jpeg
 from vidmixlib.summary.previews import thinned
 from vidmixlib.summary.records import FRAME, TRANSITION, Preview, Recording, outlines
 from vidmixlib.summary.result import Summary
@@ -51,6 +53,9 @@ def assemble(readings: Sequence[Reading], settings: Settings, spill: Spill) -> S
         previews.update({start + row: ticket for row, ticket in piece.previews})
         start += len(piece.first_pass.frames)
 
+    def read(ticket: bytes, shrink: int) -> np.ndarray:
+        return jpeg.decode(spill.read(ticket), shrink)
+
     def panorama(rows: np.ndarray, size: complex) -> Panorama:
         pictured = [row for row in rows.tolist() if row in pictures]
         pictured.sort(key=lambda row: -hierarchy.claims[frames["view"][row]])
@@ -58,7 +63,7 @@ def assemble(readings: Sequence[Reading], settings: Settings, spill: Spill) -> S
         for row in pictured[:_MOST_CANDIDATES]:
             (video, *_, view, x, y, zoom, angle), (_, ticket, visible) = frames[row].tolist(), pictures[row]
             pose = Pose.of(x, y, zoom, angle)
-            candidates.append(Placed(partial(spill.read, ticket), visible, videos[video].size, pose, view))
+            candidates.append(Placed(partial(read, ticket), visible, videos[video].size, pose, view))
         source = videos[_commonest(frames["video"][rows])].size
         return paint(candidates, size.real, size.imag, picture_size(source)[0] / source[0])
 

@@ -12,9 +12,10 @@ def encode(rgb: np.ndarray, quality: int = 88) -> bytes:
     return cv2.imencode(".jpg", bgr, (cv2.IMWRITE_JPEG_QUALITY, quality))[1].tobytes()
 
 
-def decode(jpeg: bytes) -> np.ndarray:
-    """The (height, width, 3) uint8 RGB picture."""
-    picture = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB)
+def decode(jpeg: bytes, shrink: int = 1) -> np.ndarray:
+    """The (height, width, 3) uint8 RGB picture. Shrunk by a factor of 8, it is much quicker to read."""
+    flags = cv2.IMREAD_COLOR_RGB | {1: 0, 8: cv2.IMREAD_REDUCED_GRAYSCALE_8}[shrink]
+    picture = cv2.imdecode(np.frombuffer(jpeg, np.uint8), flags)
     if picture is None:
         raise InputError("a stored picture is damaged")
     return picture
