@@ -83,18 +83,18 @@ def draw_graphical_model(ax: Axes) -> None:
     """Figure 1 of Petrovic et al.: circles are random, the shaded one is seen, and the box repeats."""
     circles = {"c": (1, 1), "z": (3, 1), "x": (5, 1), "R": (4, 2.6), "Z": (5, 2.6), "T": (6, 2.6)}
     places = circles | {"π": (-1, 1), "μ, Φ": (3, -0.9), "W": (5, -0.9)}
-    for name, place in places.items():
+    for name, (x, y) in places.items():
         if name in circles:
-            ax.add_artist(Circle(place, 0.36, facecolor="0.8" if name == "x" else "white", edgecolor="black"))
-        ax.text(*place, name, ha="center", va="center", fontsize=12)
+            ax.add_artist(Circle((x, y), 0.36, facecolor="0.8" if name == "x" else "w", edgecolor="k"))
+        ax.text(x, y, name, ha="center", va="center", fontsize=12)
     for parents, child in [(["π"], "c"), (["c", "μ, Φ"], "z"), (["z", "R", "Z", "T", "W"], "x")]:
         for tail in parents:
             step = np.subtract(places[child], places[tail])
             margin = 0.38 * step / np.hypot(*step)
             ax.annotate("", places[child] - margin, places[tail] + margin, arrowprops={"arrowstyle": "->"})
     captions = {"scene": (1, 1.5), "latent image": (3, 1.5), "frame": (5.9, 0.9)}
-    for caption, place in (captions | {"roll": (4, 3.1), "zoom": (5, 3.1), "shift": (6, 3.1)}).items():
-        ax.text(*place, caption, ha="center", color=PALETTE[0])
+    for caption, (left, base) in (captions | {"roll": (4, 3.1), "zoom": (5, 3.1), "shift": (6, 3.1)}).items():
+        ax.text(left, base, caption, ha="center", color=PALETTE[0])
     ax.add_artist(Rectangle((0, 0), 7, 3.6, fill=False, edgecolor="0.5"))
     ax.text(0.15, 3.2, "for each frame", color="0.4")
     ax.set(xlim=(-1.5, 7.2), ylim=(-1.3, 3.7), aspect="equal")
