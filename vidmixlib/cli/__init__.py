@@ -15,7 +15,7 @@ from typing import Any
 from vidmixlib.errors import InputError
 
 # Modules with `add_parser(subparsers)`, whose `run` default takes the parsed arguments.
-_COMMANDS = ("summarize", "update", "find", "segment", "reproduce")
+_COMMANDS = ("summarize", "update", "find", "panorama", "segment", "reproduce")
 
 
 def program() -> int:

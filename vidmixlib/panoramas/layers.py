@@ -47,7 +47,7 @@ class Layer:
         depth[window] = _tent(depth[window].shape)
         hidden = cv2.dilate((placed.visible[window] != CLEAR).view(np.uint8), np.ones((3, 3), np.uint8))
         depth[window][hidden > 0] = -1  # which also wins in the cells that it only partly covers
-        colours = warped(cv2.blur(placed.read(8), (3, 3)), cv2.BORDER_REPLICATE).astype(np.float32)
+        colours = warped(cv2.blur(placed.small(), (3, 3)), cv2.BORDER_REPLICATE).astype(np.float32)
         depth = np.maximum(warped(depth, cv2.BORDER_CONSTANT), 0)
         return cls(placed, np.s_[top:bottom, left:right], colours, depth)
 

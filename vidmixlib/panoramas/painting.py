@@ -12,7 +12,7 @@ from vidmixlib.panoramas.layers import Layer
 from vidmixlib.panoramas.layout import Panorama
 from vidmixlib.panoramas.montage import plan
 from vidmixlib.panoramas.placed import OVERLAY, Placed, cover
-from vidmixlib.panoramas.rendering import opacity, render, surround, window
+from vidmixlib.panoramas.rendering import Read, opacity, render, surround, window
 from vidmixlib.panoramas.sheets import Sheet
 from vidmixlib.storage import jpeg
 from vidmixlib.video.base import spread
@@ -22,7 +22,7 @@ _CELLS = 24  # across a frame's short side, on the grid where seams are found
 _WITNESSES = 2  # further pictures consulted, for each that is needed to cover the panorama
 
 
-def paint(candidates: Sequence[Placed], width: float, height: float, scale: float) -> Panorama:
+def paint(candidates: Sequence[Placed], read: Read, width: float, height: float, scale: float) -> Panorama:
     """A panorama spanning `width` by `height` source pixels, with up to `scale` pixels for each.
 
     The most typical picture is shown with whatever is in it. The others add the place round it.
@@ -36,13 +36,13 @@ def paint(candidates: Sequence[Placed], width: float, height: float, scale: floa
         others = [placed for index, placed in enumerate(candidates) if index not in chosen]
         others, cells = spread(others, _WITNESSES * len(covering)), _CELLS / min(covering[0].size)
         montage = plan(covering, others, cells, complex(width, height), _keep_first)
-        render(montage, sheet, picture)
+        render(montage, sheet, picture, read)
         outlines = montage.outlines
     else:  # one picture is whole, captions and all
         covering = [placed.framed(OVERLAY) for placed in covering]
         outlines = [placed.outline() for placed in covering]
-        for placed in covering:
-            picture = sheet.warp(*window(placed, sheet), np.s_[0 : sheet.shape[0], 0 : sheet.shape[1]])
+        for placed, image in zip(covering, read(covering), strict=True):
+            picture = sheet.warp(*window(image, placed, sheet), np.s_[0 : sheet.shape[0], 0 : sheet.shape[1]])
     surround(picture, opacity(outlines, sheet))
     return Panorama(jpeg.encode(picture), width, height)
 

@@ -8,6 +8,8 @@ import cv2
 import numpy as np
 
 from vidmixlib.alignment.poses import Pose, corners
+from vidmixlib.alignment.warps import moved
+from vidmixlib.frames.blocks import Block
 from vidmixlib.video import Size
 
 BAR, OVERLAY, CLEAR = range(3)  # the values of `Placed.visible`
@@ -19,7 +21,8 @@ _WORTH = 0.06  # the share of a frame that a picture must add; less would be a s
 class Placed(NamedTuple):
     """A picture, with its pose on the panorama in source pixels."""
 
-    read: Callable[[int], np.ndarray]  # (height, width, 3) uint8, shrunk by a factor of 1 or 8
+    row: int  # of `Summary.frames`
+    small: Callable[[], np.ndarray]  # (h, w, 3) uint8, with two or three pixels to a cell of the montage
     visible: np.ndarray  # (h, w) uint8 at any small size
     size: Size  # of its video
     pose: Pose
@@ -55,6 +58,19 @@ class Placed(NamedTuple):
         window = np.array([columns.start, rows.start, columns.stop, rows.stop], float)
         window += _MARGIN * np.array([1, 1, -1, -1]) * (window != (0, 0, width, height))
         return self._replace(window=tuple((window / (width, height, width, height)).tolist()))
+
+
+def visibility(block: Block, sample: int) -> np.ndarray:
+    """One sample's `Placed.visible`."""
+    (top, left), visible = block.bars[sample], block.visible[sample].copy()
+    visible[top : len(visible) - top, left : visible.shape[1] - left] += 1
+    return np.maximum(whole(visible, block, sample), whole(np.ones_like(visible), block, sample) == 0)
+
+
+def whole(image: np.ndarray, block: Block, sample: int) -> np.ndarray:
+    """A thumbnail or its mask, put back where it lies in the frame if it was a layout's window."""
+    scale, shift = block.framings[sample].tolist()
+    return moved(image, Pose(scale, shift * image.shape[1] / block.visible.shape[2]).inverse())
 
 
 def _best_run(values: np.ndarray) -> slice:

@@ -1,7 +1,7 @@
 """From a montage to pixels, at any resolution. Each comes from one picture, or near a seam from two."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import cv2
 import numpy as np
@@ -14,12 +14,15 @@ from vidmixlib.panoramas.montage import Montage, fill
 from vidmixlib.panoramas.placed import Placed
 from vidmixlib.panoramas.sheets import Sheet
 
+Read = Callable[
+    [Sequence[Placed]], Iterable[np.ndarray]
+]  # (h, w, 3) uint8 pictures, asked for in order of row
 _BAND_PIXELS = 1_000_000  # painted at a time, which bounds the memory beside the sheet's own
 _MOST_SHADING = 24.0  # grey levels; a larger difference from the other pictures is a thing, not a shade
 _NO_SHADING = 128
 
 
-def render(montage: Montage, sheet: Sheet, picture: np.ndarray) -> None:
+def render(montage: Montage, sheet: Sheet, picture: np.ndarray, read: Read) -> None:
     """Paint on an (h, w, 3 or 4) uint8 picture, reading one source at a time. It spills over the outline."""
     labels = montage.labels
     if not (labels >= 0).any():
@@ -29,15 +32,16 @@ def render(montage: Montage, sheet: Sheet, picture: np.ndarray) -> None:
         (labels < 0).view(np.uint8), cv2.DIST_L1, 3, labelType=cv2.DIST_LABEL_PIXEL
     )
     labels = np.where(distances <= 2, labels[labels >= 0][nearest.astype(int) - 1], -1)
-    used = np.unique(labels[labels >= 0]).tolist()
+    used = sorted(np.unique(labels[labels >= 0]).tolist(), key=lambda i: montage.layers[i].placed.row)
     layers = [montage.layers[index] for index in used]
     trust = [(layer.depth * (1.01 - montage.odd[i])) ** 2 for i, layer in zip(used, layers, strict=True)]
-    mean, laid = mean_colours(layers, trust, labels.shape), np.full(labels.shape, 1e-6, np.float32)
-    for index, layer in zip(used, layers, strict=True):
+    mean, laid = mean_colours(layers, trust, labels.shape), np.zeros(labels.shape, np.float32)
+    for index, layer, image in zip(used, layers, read([layer.placed for layer in layers]), strict=True):
         weight = cv2.GaussianBlur((labels == index).astype(np.float32), (3, 3), 0.5)
+        share = np.where(laid > 0, weight / (laid + weight + 1e-9), cv2.dilate(weight, square(3)) > 0)
         laid += weight
-        mixing = np.dstack([_shading(layer, mean), cv2.convertScaleAbs(weight / laid, alpha=255)])
-        _lay(picture, sheet, *window(layer.placed, sheet), layer.gains, mixing, montage.cells)
+        mixing = np.dstack([_shading(layer, mean), cv2.convertScaleAbs(share, alpha=255)])
+        _lay(picture, sheet, *window(image, layer.placed, sheet), layer.gains, mixing, montage.cells)
     _patch(picture, montage, sheet)
 
 
@@ -114,9 +118,8 @@ def _from_grid(cells: float) -> np.ndarray:
     return Pose(1 / cells, (0.5 / cells - 0.5) * (1 + 1j)).matrix()
 
 
-def window(placed: Placed, sheet: Sheet) -> tuple[np.ndarray, np.ndarray]:
+def window(image: np.ndarray, placed: Placed, sheet: Sheet) -> tuple[np.ndarray, np.ndarray]:
     """The pixels within a picture's window, and the (2, 3) matrix from them to the scene's."""
-    image = placed.read(1)
     shrink = sheet.scale * placed.size[0] / image.shape[1] / placed.pose.zoom
     if shrink < 0.7:  # a warp alone would alias
         size = math.ceil(image.shape[1] * shrink), math.ceil(image.shape[0] * shrink)
@@ -134,8 +137,10 @@ def opacity(outlines: Sequence[np.ndarray], sheet: Sheet) -> np.ndarray:
 
 
 def surround(picture: np.ndarray, opaque: np.ndarray) -> None:
-    """Paint the backdrop wherever a picture is less than half opaque."""
-    backdrop = np.tile(np.array(BACKDROP, np.uint8), (min(len(picture), 64), picture.shape[1], 1))
+    """Paint the backdrop wherever a picture is less than half opaque, and fill in its alpha if it has one."""
+    colour = np.array([*BACKDROP, 0][: picture.shape[2]], np.uint8)
+    backdrop = np.tile(colour, (min(len(picture), 64), picture.shape[1], 1))
     for top in range(0, len(picture), len(backdrop)):
         band = np.s_[top : top + len(backdrop)]
         cv2.copyTo(backdrop[: len(picture[band])], (opaque[band] < 128).view(np.uint8), picture[band])
+    picture[..., 3:] = opaque[..., None]

@@ -1,6 +1,6 @@
 """The reduce step: from the pieces of every video to one `Summary`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -53,19 +53,22 @@ def assemble(readings: Sequence[Reading], settings: Settings, spill: Spill) -> S
         previews.update({start + row: ticket for row, ticket in piece.previews})
         start += len(piece.first_pass.frames)
 
-    def read(ticket: bytes, shrink: int) -> np.ndarray:
-        return jpeg.decode(spill.read(ticket), shrink)
+    def decoded(row: int, shrink: int = 1) -> np.ndarray:
+        return jpeg.decode(spill.read(pictures[row].jpeg), shrink)
+
+    def read(wanted: Sequence[Placed]) -> Iterator[np.ndarray]:
+        return (decoded(placed.row) for placed in wanted)
 
     def panorama(rows: np.ndarray, size: complex) -> Panorama:
         pictured = [row for row in rows.tolist() if row in pictures]
         pictured.sort(key=lambda row: -hierarchy.claims[frames["view"][row]])
         candidates = []
         for row in pictured[:_MOST_CANDIDATES]:
-            (video, *_, view, x, y, zoom, angle), (_, ticket, visible) = frames[row].tolist(), pictures[row]
-            pose = Pose.of(x, y, zoom, angle)
-            candidates.append(Placed(partial(read, ticket), visible, videos[video].size, pose, view))
+            video, *_, view, x, y, zoom, angle = frames[row].tolist()
+            pose, small = Pose.of(x, y, zoom, angle), partial(decoded, row, 8)
+            candidates.append(Placed(row, small, pictures[row].visible, videos[video].size, pose, view))
         source = videos[_commonest(frames["video"][rows])].size
-        return paint(candidates, size.real, size.imag, picture_size(source)[0] / source[0])
+        return paint(candidates, read, size.real, size.imag, picture_size(source)[0] / source[0])
 
     rows = np.array(sorted(previews), int)
     budget = max(_MOST_PREVIEWS, len(sizes) + _SPARE_PREVIEWS)

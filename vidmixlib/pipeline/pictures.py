@@ -6,14 +6,14 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from vidmixlib.alignment.poses import Pose
-from vidmixlib.alignment.warps import moved
+from vidmixlib.panoramas.placed import visibility, whole
 from vidmixlib.scenes.online import Placement
 from vidmixlib.storage import jpeg
 from vidmixlib.summary.records import Preview
 from vidmixlib.video.base import resized
 
 _APART, _APART_AT_END = 0.15, 0.04  # frames between the pictures of a view, and before the last of a stay
+_PICTURE_QUALITY = 88  # as the panorama's own
 _PREVIEW_PIXELS, _PREVIEW_QUALITY = 320 * 180, 70
 
 
@@ -70,12 +70,8 @@ class Album:
         )
         if all(abs(place - other) >= apart for other in places):
             places.append(place)
-            (top, left), visible = block.bars[sample], block.visible[sample].copy()
-            visible[top : height - top, left : width - left] += 1
-            visible = np.maximum(_whole(visible, placement), _whole(np.ones_like(visible), placement) == 0)
-            self._pictures.append(
-                Picture(int(block.rows[sample]), jpeg.encode(_sharpest(placement), 92), visible)
-            )
+            encoded = jpeg.encode(_sharpest(placement), _PICTURE_QUALITY)
+            self._pictures.append(Picture(int(block.rows[sample]), encoded, visibility(block, sample)))
 
     def _preview(self, placement: Placement) -> None:
         picture, (block, sample, *_) = _sharpest(placement), placement
@@ -93,11 +89,6 @@ def sharpness(picture: np.ndarray) -> int:
 
 
 def _sharpest(placement: Placement) -> np.ndarray:
-    picture = placement.block.pictures[placement.sample]
-    return _whole(placement.block.thumbnails[placement.sample], placement) if picture is None else picture
-
-
-def _whole(image: np.ndarray, placement: Placement) -> np.ndarray:
-    """A thumbnail or its mask, put back where it lies in the frame if it was a layout's window."""
-    scale, shift = placement.block.framings[placement.sample].tolist()
-    return moved(image, Pose(scale, shift * image.shape[1] / placement.block.visible.shape[2]).inverse())
+    block, sample, *_ = placement
+    picture = block.pictures[sample]
+    return whole(block.thumbnails[sample], block, sample) if picture is None else picture

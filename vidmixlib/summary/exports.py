@@ -13,14 +13,13 @@ from vidmixlib.summary.edl import edit_list
 from vidmixlib.summary.moments import sharp_moment
 from vidmixlib.summary.records import Recording
 from vidmixlib.summary.shots import key_rows, one_line, shot_rows, takes
-from vidmixlib.summary.sources import clips, open_source
+from vidmixlib.summary.sources import clips, frames_at
 
 if TYPE_CHECKING:
     from vidmixlib.summary.result import Summary
     from vidmixlib.video import Size
 
 SKIM_SECONDS = 2.5  # of each scene: long enough to know a place by
-_WORTH_SEEKING = 10.0  # seconds; key frames closer than this are reached by decoding on
 
 
 class KeyFrame(NamedTuple):
@@ -35,19 +34,10 @@ class KeyFrame(NamedTuple):
 
 def key_frames(summary: "Summary") -> Iterator[KeyFrame]:
     """One frame for each shot, read again from the source."""
-    from vidmixlib.video import open_video
-    from vidmixlib.video.excerpts import SLACK
-
-    keys = summary.frames[key_rows(summary)]
-    for index, recording in enumerate(summary.videos):
-        own, video = keys[keys["video"] == index], open_source(summary, index)
-        for run in np.split(own, np.flatnonzero(np.diff(own["time"]) > _WORTH_SEEKING) + 1):
-            frames = iter(open_video(video, start=run["time"][0]))
-            for shot, number, time in run[["shot", "frame", "time"]].tolist():
-                frame = next((frame for frame in frames if frame.time >= time - SLACK), None)
-                if frame is None:
-                    raise InputError(f"{recording.path}: it is shorter than when it was summarised")
-                yield KeyFrame(shot, recording.name, number, time, frame.rgb())
+    rows = key_rows(summary)
+    keys = summary.frames[["shot", "video", "frame", "time"]][rows].tolist()
+    for (shot, video, number, time), frame in zip(keys, frames_at(summary, rows), strict=True):
+        yield KeyFrame(shot, summary.videos[video].name, number, time, frame.rgb())
 
 
 def skim(summary: "Summary", level: int | None, seconds: float) -> list[range]:

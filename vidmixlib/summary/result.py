@@ -91,9 +91,20 @@ class Scene:
         """The width and height of its panorama in source pixels, the unit of `Summary.poses`."""
         return extent(self.parts)
 
-    def panorama(self) -> np.ndarray:
-        """(height, width, 3) uint8 RGB, covering `size`."""
-        return compose(self.parts, self.summary.panoramas)
+    def panorama(
+        self, scale: float | None = None, *, crop: bool = False, transparent: bool = False, moments: int = 0
+    ) -> np.ndarray:
+        """(height, width, 3) uint8 RGB. With no arguments it is the stored picture, covering `size`.
+
+        With any, it is painted afresh from the video, level, with `scale` (or 1) pixels for each of the
+        source's. `crop` keeps the largest rectangle that is all picture, and `transparent` adds an alpha
+        channel. The place is empty, or shows its subject at up to so many `moments`.
+        """
+        if scale is None and not (crop or transparent or moments):
+            return compose(self.parts, self.summary.panoramas)
+        from vidmixlib.summary.printing import print_scene
+
+        return print_scene(self, 1 if scale is None else scale, crop, transparent, moments)
 
     def write_clips(self, path: PathLike, max_size: tuple[int, int] | None = None) -> None:
         """Write all its visits, with their sound, as one .mp4 or .webm file that fits in `max_size`."""

@@ -1,5 +1,6 @@
 """The one way back from a summary to its videos, which never gives another video's pictures."""
 
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,9 +11,10 @@ from vidmixlib.storage import jpeg
 
 if TYPE_CHECKING:
     from vidmixlib.summary.result import Summary
-    from vidmixlib.video import Clip, Video
+    from vidmixlib.video import Clip, Frame, Video
 
 _PREVIEWS_COMPARED, _COMPARED_AT = 5, (32, 18)  # so small that scalers and JPEG make no difference
+_WORTH_SEEKING = 10.0  # seconds; key frames closer than this are reached by decoding on
 _MOST_DIFFERENCE = 6.0  # grey levels, on average; a draft's own errors reach about 2
 
 
@@ -31,6 +33,23 @@ def open_source(summary: "Summary", index: int) -> "Video":
         if video.size == recording.size and (recording.fingerprint or _shows_previews(summary, index, video)):
             return video
     raise InputError(f"{recording.path}: it is no longer the video that was summarised")
+
+
+def frames_at(summary: "Summary", rows: Sequence[int] | np.ndarray) -> "Iterator[Frame]":
+    """The frames of some rows, which must be in rising order."""
+    from vidmixlib.video import open_video
+    from vidmixlib.video.excerpts import SLACK
+
+    wanted = summary.frames[rows]
+    for index in np.unique(wanted["video"]).tolist():
+        times, video = wanted["time"][wanted["video"] == index], open_source(summary, index)
+        for run in np.split(times, np.flatnonzero(np.diff(times) > _WORTH_SEEKING) + 1):
+            frames = iter(open_video(video, start=run[0]))
+            for time in run.tolist():
+                frame = next((frame for frame in frames if frame.time >= time - SLACK), None)
+                if frame is None:
+                    raise InputError(f"{video.path}: it is shorter than when it was summarised")
+                yield frame
 
 
 def clips(summary: "Summary", stretches: list[range]) -> "list[Clip]":
