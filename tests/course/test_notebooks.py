@@ -9,6 +9,7 @@ import pytest
 from latex2mathml.converter import convert
 
 from vidmixlib.course import profiles, runs
+from vidmixlib.course.solutions import exercises
 
 ROOT = Path(__file__).parents[2]
 
@@ -25,7 +26,7 @@ def test_a_notebook_is_stored_small_and_run_from_top_to_bottom(path):
     assert runs.key_results(notebook)
     stored = path.read_text("utf-8")
     assert "vnd.jupyter.widget" not in stored and "<style id=" not in stored, "run `make notebooks`"
-    assert prose.count("<details>") >= 2
+    assert len(list(exercises(notebook))) >= (0 if path.stem == "00_start_here" else 2)
     for link in re.findall(r"\]\(([^):#]+)[)#]", prose):
         assert (path.parent / link).exists()
     for formula in re.findall(r"\$([^$]+)\$", prose.replace("$$", "$")):

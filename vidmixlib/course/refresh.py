@@ -2,8 +2,10 @@
 
 import sys
 from pathlib import Path
+from typing import cast
 
 import nbformat
+from jupyter_client.asynchronous import AsyncKernelClient
 from nbclient import NotebookClient
 
 from vidmixlib.course.pages import without_widgets
@@ -21,8 +23,9 @@ def refresh(path: Path) -> None:
     proofs = {exercise.check: exercise.proof() for exercise in exercises(notebook)}
 
     async def prove(cell: nbformat.NotebookNode, **_: object) -> None:
-        if cell.source in proofs and client.kc:
-            reply = await client.kc.execute(proofs[cell.source], silent=True, reply=True)
+        if cell.source in proofs:
+            kernel = cast(AsyncKernelClient, client.kc)
+            reply = await kernel.execute(proofs[cell.source], silent=True, reply=True)
             if reply["content"]["status"] != "ok":
                 raise AssertionError(f"{path}: {reply['content']['ename']}: {reply['content']['evalue']}")
 
