@@ -10,7 +10,7 @@ export VIDEO
 BIOME := npx --yes @biomejs/biome@2.6.12
 SAMPLE := $(BIN)/python -c 'import vidmixlib as vm; print(vm.samples.home_video_file())'
 
-.PHONY: help demo lab reproduce notebooks test lint types pytest pins
+.PHONY: help demo lab reproduce notebooks book test lint types pytest pins
 .NOTPARALLEL:
 
 help:  ## list these targets
@@ -27,6 +27,9 @@ reproduce: .venv/has-notebooks  ## run every notebook into papermill_runs/, with
 
 notebooks: .venv/has-notebooks  ## rerun the notebooks in place, and store their outputs as they ship
 	$(BIN)/python -m vidmixlib.course.refresh notebooks/*.ipynb
+
+book: .venv/has-notebooks  ## the notebooks and the manual as a site, in out/book
+	$(BIN)/python -m vidmixlib.course.book out/book
 
 test: lint types pytest  ## run all three checks below
 

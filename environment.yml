@@ -7,13 +7,14 @@ channels:
 dependencies:
   - python>=3.11,<3.14
   - anywidget>=0.9
+  - furo>=2024.8
   - imageio>=2.37
   - ipykernel>=6.29
   - ipywidgets>=8.1
   - jupyterlab>=4.2
   - latex2mathml>=3.77
   - matplotlib-base>=3.9
-  - nbconvert>=7.16.6
+  - myst-nb>=1.3
   - nbval
   - numba>=0.61
   - numpy>=2.0
@@ -22,6 +23,7 @@ dependencies:
   - pillow>=10.1
   - platformdirs>=4.2
   - scipy>=1.14
+  - sphinx>=8.1
   - tqdm>=4.66
   - pip
   - pip:

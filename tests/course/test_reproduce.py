@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -59,7 +60,8 @@ def test_a_run_records_everything_and_leaves_earlier_runs_alone(course, tmp_path
     assert manifest["versions"]["nbformat"] == nbformat.__version__ and record["seconds"] > 0
     assert [(folder / figure).read_bytes()[:4] for figure in record["figures"]] == [b"\x89PNG"]
     page = (folder / "01_a.html").read_text()
-    assert "<msup>" in page and "the next" in page and "02_b" not in page and "<script" not in page
+    assert "<msup>" in page and "the next" in page and "02_b" not in page
+    assert not re.search(r'(src|<link [^>]*href)="https?:', page)
     assert "square: 49" in (folder / "index.html").read_text()
     assert "vidmix:" not in capfd.readouterr().err
 

@@ -20,7 +20,8 @@ from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 
 import vidmixlib
-from vidmixlib.course.pages import Site, write_index
+from vidmixlib.course import book
+from vidmixlib.course.pages import write_index
 from vidmixlib.course.profiles import Lesson, literal
 from vidmixlib.storage import atomic_path, file_digest
 
@@ -70,13 +71,16 @@ def run(lessons: Sequence[Lesson], profile: Path, folder: Path) -> Iterator[Reco
     }
     records = manifest["notebooks"]
     _save(manifest, folder)
-    site = Site(folder, [lesson.path for lesson in lessons])
-    for lesson in lessons:
-        records.append(_execute(lesson, folder, site))
-        if len(records) == len(lessons):
-            manifest["status"] = "failed" if any(record["error"] for record in records) else "passed"
-        _save(manifest, folder)
-        yield records[-1]
+    try:
+        for lesson in lessons:
+            records.append(_execute(lesson, folder))
+            if len(records) == len(lessons):
+                manifest["status"] = "failed" if any(record["error"] for record in records) else "passed"
+            _save(manifest, folder)
+            yield records[-1]
+    finally:  # a run that is stopped still gets the pages that its index links to
+        if done := lessons[: len(records)]:
+            book.build({lesson.path: folder / lesson.path.name for lesson in done}, folder, "contents")
 
 
 def key_results(notebook: nbformat.NotebookNode) -> Record:
@@ -91,7 +95,7 @@ def key_results(notebook: nbformat.NotebookNode) -> Record:
         raise ValueError("the last cell must display its results as a dict of plain values") from error
 
 
-def _execute(lesson: Lesson, folder: Path, site: Site) -> Record:
+def _execute(lesson: Lesson, folder: Path) -> Record:
     digests = {"notebook": file_digest(lesson.path)}
     if video := lesson.parameters.get("video"):
         path = Path(video)
@@ -117,7 +121,6 @@ def _execute(lesson: Lesson, folder: Path, site: Site) -> Record:
             results = key_results(notebook)
         except ValueError as failure:
             error = str(failure)
-    site.add(lesson.path, notebook)
     return {
         "name": lesson.path.stem,
         "parameters": {name: _value(source) for name, source in lesson.defaults.items()} | lesson.parameters,
