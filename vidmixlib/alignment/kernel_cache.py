@@ -5,7 +5,9 @@ see whether its cache still holds. Here all of them are part of the key, whereve
 """
 
 import hashlib
+import sys
 from collections.abc import Iterator
+from functools import cache
 from types import CodeType, ModuleType
 from typing import Any
 
@@ -21,9 +23,22 @@ class IngredientCache(FunctionCache):
         super().__init__(compiled.py_func)
         self._compiled = compiled
 
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        found = super().load_overload(sig, target_context)
+        if found is None:
+            _announce()
+        return found
+
     def _index_key(self, sig: Any, codegen: Any) -> tuple:
         digest = hashlib.sha256("\n".join(_ingredients(self._compiled, set())).encode()).hexdigest()
         return *super()._index_key(sig, codegen), digest
+
+
+@cache
+def _announce() -> None:
+    """Once in a process, and only to a terminal, whose user would otherwise wait in silence."""
+    if sys.stderr is not None and sys.stderr.isatty():
+        print("vidmix: compiling its inner loops, which only the first run waits for", file=sys.stderr)
 
 
 def _ingredients(value: Any, seen: set[Any]) -> Iterator[str]:

@@ -22,6 +22,7 @@ from vidmixlib.shots.marking import MARK, NOTHING
 _REACH, _ZOOM_REACH = 0.32, 0.15  # how far a view's frames may stray from its first: in frames, and log zoom
 _SHORTEST_STAY = 0.22  # seconds; without it, water or a crowd would start a view on every frame
 _FIT_GAP = 0.15  # seconds; neighbours in time are nearly copies, and would make a view too sure
+_UNSURE, _SLIP = 0.2, 0.1  # a calm picture waits until this much is unexplained, a pixel's move counting so
 _MOMENT = 0.7  # seconds; frames further apart, as in a time lapse, may show anything
 _FOLLOWED = 0.25  # a sample that leaves less unexplained can be placed by the camera's shift alone
 _RECALLED, _RECALL_LIKENESS = 2, 0.95  # earlier views tried for a frame, if their descriptors are this alike
@@ -65,6 +66,7 @@ class OnlineEM:
         self._placed: list[tuple[int, Pose]] = []  # each sample's view and pose
         self._view, self._pose = BLANK, Pose()
         self._entered = self._fitted_at = -math.inf  # seconds
+        self._unsure = 0.0  # the change that has gathered since
         self._unfitted = 0  # samples since the last one fitted
         self._stand_in: tuple[Block, int] | None = None  # the last sample of a run with no steady one yet
 
@@ -73,6 +75,7 @@ class OnlineEM:
         self._marks.append(marks)
         self._framings.append(block.framings)
         hard = (block.unexplained > _FOLLOWED).tolist()
+        doubts = (block.unexplained + _SLIP * np.abs(block.shifts)).tolist()
         columns = block.times.tolist(), block.shifts.tolist(), marks[["breaks", "steady", "blank"]].tolist()
         for sample, (time, shift, (breaks, steady, blank)) in enumerate(zip(*columns, strict=True)):
             if breaks or blank:
@@ -80,7 +83,9 @@ class OnlineEM:
             self._times.append([*block.passed[sample], time])
             self._shifts.append(0j if breaks else shift)
             self._pose @= Pose(1, shift)
-            due = self._view == BLANK or time - self._fitted_at >= _FIT_GAP or hard[sample]
+            self._unsure += doubts[sample]
+            overdue = time - self._fitted_at >= _FIT_GAP and self._unsure > _UNSURE
+            due = self._view == BLANK or overdue or hard[sample]
             if steady and (due or block.pictures[sample] is not None):
                 self._fit(block, sample)
             else:
@@ -130,7 +135,7 @@ class OnlineEM:
                 self._pose = fit.pose
                 self._learn(block, sample, patch)
         self._placed.append((self._view, self._pose))
-        self._fitted_at, self._unfitted, self._stand_in = time, 0, None
+        self._fitted_at, self._unfitted, self._unsure, self._stand_in = time, 0, 0.0, None
         if self._watch:
             self._watch(Placement(block, sample, self._view, self._pose))
 

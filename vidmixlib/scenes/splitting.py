@@ -6,9 +6,11 @@ from vidmixlib.alignment.poses import Pose
 from vidmixlib.scenes.agreement import AGREES, compare_tiles
 from vidmixlib.scenes.canvas import Canvas
 from vidmixlib.scenes.clusters import Clustering
+from vidmixlib.scenes.evidence import naming_cost
+from vidmixlib.scenes.matching import Searchable, match
 from vidmixlib.scenes.views import Link, View
 
-_SHOWN = 0.25  # the share of a view that the panorama must show
+_SHOWN = 0.3  # the share of a view that the panorama must show
 _STEPS_ASIDE, _DWELT = 2, 8  # links from a view that is shown, between views of so many frames
 _WORTH_SECONDS = 1.2  # a part of a run that would show less is not worth a scene of its own
 
@@ -42,12 +44,30 @@ def hidden_views(poses: dict[int, Pose], views: list[View], seconds: np.ndarray)
     hidden = set()
     for view in sorted(poses, key=lambda view: -seconds[view]):
         canvas = views[view].statistics.canvas().as_one_frame()
-        tiles = compare_tiles(canvas, painted, poses[view].inverse())
-        if tiles.weight @ (tiles.shared * (tiles.correlation < AGREES)) > (1 - _SHOWN) * tiles.weight.sum():
-            hidden.add(view)
-        else:
-            painted.fill(canvas, poses[view])
+        if not _is_shown(canvas, painted, poses[view]):
+            pose = _placed_again(canvas, painted, poses[view]) if seconds[view] > _WORTH_SECONDS else None
+            if pose is None:
+                hidden.add(view)
+                continue
+            poses[view] = pose
+            painted.grow(pose(canvas.corners()))
+        painted.fill(canvas, poses[view])
     return hidden
+
+
+def _is_shown(canvas: Canvas, painted: Canvas, pose: Pose) -> bool:
+    tiles = compare_tiles(canvas, painted, pose.inverse())
+    covered = tiles.weight @ (tiles.shared * (tiles.correlation < AGREES))
+    return bool(covered <= (1 - _SHOWN) * tiles.weight.sum())
+
+
+def _placed_again(canvas: Canvas, painted: Canvas, pose: Pose) -> Pose | None:
+    """A subject may have dragged the view's pose along. Search the panorama round it for a better one."""
+    beneath = Canvas.covering(1.3 * canvas.corners())
+    beneath.add(painted, pose.inverse(), grow=False)
+    correction, nats = match(Searchable(beneath), Searchable(canvas))
+    found = pose @ correction
+    return found if nats > naming_cost(1) / 2 and _is_shown(canvas, painted, found) else None
 
 
 def absorb_fragments(clustering: Clustering, links: list[Link]) -> None:

@@ -28,7 +28,7 @@ _WHIP = 8.0  # pixels a frame at which the camera shows only blur
 _CLEAR, _PASSES = 1.0, 2  # nats, and how often the usual is taken again without such cuts
 _FLASH_SECONDS = 0.21  # a picture that is back within this time was only interrupted
 _RECOLOURED = 100.0  # grey levels that count as much as an unrelated structure does
-_SHORTEST_SECONDS = 0.13  # cuts as near as this are one, with blended or washed-out frames between them
+SHORTEST_SECONDS = 0.14  # cuts as near as this are one, with blended or washed-out frames between them
 
 
 def find_cuts(block: Block) -> tuple[np.ndarray, np.ndarray]:
@@ -40,7 +40,7 @@ def find_cuts(block: Block) -> tuple[np.ndarray, np.ndarray]:
         nats = np.logaddexp(*(WEIGHTS @ values))
     cuts, between = np.zeros((2, len(block)), bool)
     for step in steps[np.argsort(-nats)[: np.count_nonzero(nats > 0)]].tolist():
-        if near := np.flatnonzero(cuts & (np.abs(times - times[step]) <= _SHORTEST_SECONDS)).tolist():
+        if near := np.flatnonzero(cuts & (np.abs(times - times[step]) <= SHORTEST_SECONDS)).tolist():
             between[min(step, near[0]) : max(step, near[-1])] = True
         elif interruption := _interruption(block, step):
             between[interruption] = True

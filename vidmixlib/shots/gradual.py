@@ -25,7 +25,7 @@ _UNRELATED = 0.2  # the likeness of two different pictures
 _UNDER_WAY = 0.05  # share of the change at which a transition shows
 _PLACE = 0.3  # the weight of where colours lie, which motion upsets, beside that of which there are
 _FADED, _FADED_DETAIL = 0.1, 32.0  # a picture with this share of its detail, and no more than this, has gone
-_JOINED_SECONDS = 0.45  # a fade out and in, or a graphic that covers and uncovers, is one transition
+_JOINED_SECONDS = 0.4  # a fade out and in, or a graphic that covers and uncovers, is one transition
 
 
 class Transition(NamedTuple):
@@ -50,7 +50,7 @@ def find_transitions(block: Block) -> list[Transition]:
     joined: list[Transition] = []
     detail = block.detail.mean(1) / block.seen + DETAIL_NOISE
     for later in sorted(found):
-        if joined and _is_second_half(block, detail, joined[-1], later):
+        if joined and block.times[later.first] - block.times[joined[-1].stop] < _JOINED_SECONDS:
             earlier = joined.pop()
             middle, stop = (earlier.stop + later.first) // 2, max(earlier.stop, later.stop)
             later = Transition(earlier.first, middle, stop, max(earlier.kind, later.kind))
@@ -87,10 +87,3 @@ def _trimmed(block: Block, start: int, end: int, kind: int) -> Transition:
     first = np.flatnonzero(progress[:middle] < _UNDER_WAY).max(initial=0) + 1
     stop = middle + np.flatnonzero(progress[middle:] > 1 - _UNDER_WAY).min(initial=len(progress) - 1 - middle)
     return Transition(low + int(first), low + middle, low + int(stop), kind)
-
-
-def _is_second_half(block: Block, detail: np.ndarray, earlier: Transition, later: Transition) -> bool:
-    """Whether the two overlap, or only a moment of a plainer picture lies between them."""
-    brief = block.times[later.first] - block.times[earlier.stop] < _JOINED_SECONDS
-    plainer = detail[earlier.stop] < max(detail[earlier.first - 1], detail[later.stop]) / 2
-    return later.first <= earlier.stop or bool(brief and plainer)

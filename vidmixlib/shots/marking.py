@@ -6,7 +6,7 @@ from itertools import chain, pairwise
 import numpy as np
 
 from vidmixlib.frames.blocks import Block
-from vidmixlib.shots.cuts import find_cuts
+from vidmixlib.shots.cuts import SHORTEST_SECONDS, find_cuts
 from vidmixlib.shots.gradual import find_transitions
 from vidmixlib.shots.spans import LONGEST_SECONDS
 from vidmixlib.shots.swipes import find_swipes
@@ -53,11 +53,13 @@ def _context_before(window: Block, sample: int) -> int:
 def _marks(window: Block, fps: float) -> np.ndarray:
     marks = np.zeros(len(window), MARK)
     cuts, passing = find_cuts(window)
-    blank = marks["blank"] = _is_blank(window)
+    blank = _is_blank(window)
     times = np.append(window.times, window.times[-1] + 1 / fps)
     for start, stop in np.flatnonzero(np.diff(blank, prepend=False, append=False)).reshape(-1, 2).tolist():
         if times[stop] - times[start] >= _BLANK_SECONDS:
-            cuts[start:stop] = False
+            # A picture that fades in or out may count as blank a moment before the cut is seen.
+            start, stop = (_nearest(cuts, times, edge) for edge in (start, stop))
+            blank[start:stop], cuts[start:stop] = True, False
             cuts[[edge for edge in (start, stop) if 0 < edge < len(window)]] = True
     marks["begins"] = np.where(cuts, CUT, NOTHING)
     for first, middle, stop, kind in find_transitions(window):
@@ -75,8 +77,14 @@ def _marks(window: Block, fps: float) -> np.ndarray:
         for first, middle, stop in find_swipes(window[start:end], fps):
             passing[start + first : start + stop] = True
             marks["breaks"][start + middle] |= first > 0 and start + stop < end  # else one place is not shown
-    marks["steady"] = ~(passing | blank)
+    marks["steady"], marks["blank"] = ~(passing | blank), blank
     return marks
+
+
+def _nearest(cuts: np.ndarray, times: np.ndarray, edge: int) -> int:
+    """The cut at or just beside a sample, or else the sample."""
+    near = np.flatnonzero(cuts & (np.abs(times[:-1] - times[edge]) <= SHORTEST_SECONDS))
+    return int(near[0]) if len(near) else edge
 
 
 def _is_blank(block: Block) -> np.ndarray:
