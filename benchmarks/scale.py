@@ -17,9 +17,9 @@ def whole(videos: dict[str, Path]) -> None:
     rows = []
     for name, video in videos.items():
         with tempfile.TemporaryDirectory() as out:
-            cost = cost_of(VIDMIX, "summarize", video, "--out", out)
+            cost = cost_of(VIDMIX, "summarize", video, "--out", out, "--cache", Path(out, "pieces"))
             summary = vm.load(Path(out, "summary.npz"))
-            pieces = sum(file.stat().st_size for file in Path(out, ".vidmix_pieces").iterdir())
+            pieces = sum(file.stat().st_size for file in Path(out, "pieces").iterdir())
         counts = f"{summary.hierarchy.shape[1]:,}", len(summary.scenes())
         rows.append(
             (name, *counts, f"{cost.seconds:.0f} s", f"{cost.megabytes:.0f} MB", f"{pieces / 1e6:.0f} MB")

@@ -14,7 +14,9 @@ REPEATS = 3
 
 def ours(video: Path, **environment: str) -> Cost:
     with tempfile.TemporaryDirectory() as out:  # an empty folder, so that no piece is reused
-        return cost_of(VIDMIX, "summarize", video, "--out", out, environment=environment)
+        return cost_of(
+            VIDMIX, "summarize", video, "--out", out, "--cache", Path(out, "pieces"), environment=environment
+        )
 
 
 def against_the_peer(videos: dict[str, Path], program: str) -> None:
@@ -32,7 +34,7 @@ def starting(video: Path) -> None:
     commands = {
         "`import vidmixlib`": (sys.executable, "-c", "import vidmixlib"),
         "`vidmix --help`": (VIDMIX, "--help"),
-        "`vm.summarize` on the 360p video, in a new Python": (sys.executable, "-c", in_python, video),
+        "`vm.summarize` on the first video, in a new Python": (sys.executable, "-c", in_python, video),
     }
     costs = {name: median(cost_of(*command) for _ in range(REPEATS)) for name, command in commands.items()}
     with tempfile.TemporaryDirectory() as cache:
@@ -44,7 +46,12 @@ def starting(video: Path) -> None:
 
 if __name__ == "__main__":
     options = footage.options(__doc__)
-    videos = footage.clips(options.work, options.data)
+    real = (
+        [path for name in ("edited", "handheld") for path in sorted(options.data.glob(f"{name}/*.mp4"))]
+        if options.data
+        else []
+    )
+    videos = {path.stem: path for path in real} | footage.clips(options.work, options.data)
     ours(samples.bikes())  # fills the caches
     against_the_peer(videos | {"H.264, 640x272, 10 s": samples.bikes()}, options.scenedetect)
     starting(next(iter(videos.values())))
