@@ -54,9 +54,13 @@ def centre(shape: tuple[int, ...]) -> complex:
 
 def corners(width: float, height: float) -> np.ndarray:
     """The (4,) corners of a centred rectangle, clockwise from the top left."""
-    return (np.array([-1, 1, 1, -1]) * width + 1j * np.array([-1, -1, 1, 1]) * height) / 2
+    x, y = width / 2, height / 2
+    return np.array([complex(-x, -y), complex(x, -y), complex(x, y), complex(-x, y)])
 
 
 def bounds(points: np.ndarray) -> tuple[complex, complex]:
     """Top left and bottom right corners of the upright box round some points."""
-    return complex(points.real.min(), points.imag.min()), complex(points.real.max(), points.imag.max())
+    if points.size > 16:
+        return complex(points.real.min(), points.imag.min()), complex(points.real.max(), points.imag.max())
+    x, y = points.real.ravel().tolist(), points.imag.ravel().tolist()  # a frame's corners: five times as fast
+    return complex(min(x), min(y)), complex(max(x), max(y))

@@ -80,6 +80,7 @@ def _tint(ratio: float) -> int:
 
 def colour_histogram(ycc: np.ndarray, visible: np.ndarray) -> np.ndarray:
     """(COLOUR_BINS,) square roots of the shares of a picture's own colours, which tell settings apart."""
+    ycc, visible = ycc[:, ::2, ::2], visible[::2, ::2]
     shade = np.searchsorted(_SHADES, ycc[0])
     blue, red = np.searchsorted(_CHROMAS, ycc[1:])
     bins = (shade * (len(_CHROMAS) + 1) + blue) * (len(_CHROMAS) + 1) + red

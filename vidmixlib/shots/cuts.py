@@ -117,9 +117,12 @@ def _interruption(block: Block, step: int) -> slice | None:
     first, last = (
         ends[(times[last] - times[first] <= _FLASH_SECONDS) & (first >= 0)] for ends in (first, last)
     )
+    recoloured = block.recolouring(first, last)
+    hopeful = (last - first == 1) | (recoloured < 0.7 * recoloured[last - first == 1].max(initial=0) + 3)
+    first, last, recoloured = first[hopeful], last[hopeful], recoloured[hopeful]
     if len(first) < 2:
         return None
-    unlike = 1 - compare(luma[first], luma[last])[1] + block.recolouring(first, last) / _RECOLOURED
+    unlike = 1 - compare(luma[first], luma[last])[1] + recoloured / _RECOLOURED
     best = int(unlike.argmin())
     across = unlike[last - first == 1].max(initial=0)
     return slice(first[best] + 1, last[best]) if unlike[best] < across / 2 else None
