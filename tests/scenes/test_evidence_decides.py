@@ -135,3 +135,21 @@ def test_tiles_equal_sliding_each_one():
 def test_a_threshold_must_be_a_number(threshold):
     with pytest.raises(vm.InputError, match="threshold"):
         vm.Settings(threshold=threshold)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_edit_gives_a_summary_that_saves_and_loads(film, tmp_path, monkeypatch, seed):
+    """Shots, blanks and blends of any length, at any rate, read in short pieces."""
+    rng, frames = np.random.default_rng(seed), []
+    monkeypatch.setattr(pieces, "PIECE_FRAMES", int(rng.integers(20, 200)))
+    for _ in range(rng.integers(1, 7)):
+        length, gain = rng.choice([1, 2, 6, 15, 40]), rng.choice([0, 1, 1, 1])
+        shot = film(rng.choice(PLACES), length, x=(0, rng.uniform(0, 60)), gain=gain, size=(96, 54))
+        mix = np.linspace(0, 1, rng.choice([0, 3, 14]) * bool(frames))[:, None, None, None]
+        frames += [*((1 - mix) * (frames or shot)[-1] + mix * shot[0]).astype(np.uint8), *shot]
+    summary = vm.summarize(frames, fps=rng.choice([1, 12, 25, 60]))
+    summary.save(tmp_path / "s.npz")
+    assert_array_equal(vm.load(tmp_path / "s.npz").labels(), summary.labels())
+    assert_array_equal(summary.frames["frame"], np.arange(len(frames)))
+    assert (summary.labels()[np.std(frames, axis=(1, 2, 3)) > 25] >= 0).all()
+    assert all(scene.panorama().std() > 0 for scene in summary.scenes())

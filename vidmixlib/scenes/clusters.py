@@ -83,11 +83,13 @@ class Clustering:
     """Starts with a cluster for each view, and keeps an account of the nats that each merge saved."""
 
     def __init__(self, first_pass: FirstPass) -> None:
-        self.views, self.seconds = first_pass.views, first_pass.seconds()
-        frames = first_pass.frames[first_pass.frames["view"] != BLANK]
-        self.frames = np.bincount(frames["view"], minlength=len(self.views))  # of each view
+        self.views, shown = first_pass.views, first_pass.frames["view"] != BLANK
+        views, seconds = first_pass.frames["view"][shown], first_pass.seconds()[shown]
+        shots = np.cumsum(first_pass.frames["begins"] != NOTHING)[shown]
+        self.frames, self.seconds = (np.bincount(views, each, len(self.views)) for each in (None, seconds))
         self.shots = np.zeros(len(self.views), int)  # the last that each view is in
-        self.shots[frames["view"]] = np.cumsum(frames["begins"] != NOTHING)
+        self.shots[views] = shots
+        self._footage = views, shots, seconds
         self.owners = [Cluster.of_view(index, view) for index, view in enumerate(self.views)]  # of each view
         self.cost = naming_cost(len(self.views))
         self.merges: list[Link] = []
@@ -98,6 +100,14 @@ class Clustering:
 
     def labels(self) -> np.ndarray:
         return numbered(self.owners)
+
+    def longest_stays(self) -> dict[Cluster, float]:
+        """For each cluster, the most seconds that it shows within one shot. Repeats do not add up."""
+        (views, shots, seconds), clusters = self._footage, self.clusters()
+        stays, which = np.unique(shots * len(clusters) + self.labels()[views], return_inverse=True)
+        longest = np.zeros(len(clusters))
+        np.maximum.at(longest, stays % max(len(clusters), 1), np.bincount(which, seconds))
+        return dict(zip(clusters, longest.tolist(), strict=True))
 
     def pose(self, view: int) -> Pose:
         """Where a view lies on its cluster."""

@@ -17,7 +17,7 @@ from vidmixlib.scenes.agreement import compare_tiles
 from vidmixlib.scenes.clusters import SCENE_EXTENT, Clustering, Extent
 from vidmixlib.scenes.evidence import correlation, saved_nats
 from vidmixlib.scenes.matching import Proposal, Searchable, search, settle
-from vidmixlib.scenes.shortlist import Pair, most_alike
+from vidmixlib.scenes.shortlist import Pair, distinct, most_alike
 from vidmixlib.scenes.views import Link
 from vidmixlib.threads import threaded_map
 
@@ -111,12 +111,14 @@ class _Matcher:
         ]
 
     def _shortlist(self, each: int, per_view: int) -> Iterator[Pair]:
-        labels, views = self._clustering.labels()[self._searched], self._searched.tolist()
+        labels = self._clustering.labels()[self._searched]
+        fresh = distinct(self._descriptors, labels)
+        descriptors, labels, views = self._descriptors[fresh], labels[fresh], self._searched[fresh].tolist()
         for own in groups(labels):
-            if len(own) and (own[0], len(own), each) not in self._asked:
-                self._asked.add((own[0], len(own), each))
+            if len(own) and (views[own[0]], len(own), each) not in self._asked:
+                self._asked.add((views[own[0]], len(own), each))
                 for first, second in most_alike(
-                    self._descriptors, own, labels, each + per_view * min(len(own), 12)
+                    descriptors, own, labels, each + per_view * min(len(own), 12)
                 ):
                     yield views[first], views[second]
 

@@ -4,16 +4,28 @@ from collections import Counter
 
 import numpy as np
 
-_MOST_OWN = 64  # of a large cluster's probes take part
+from vidmixlib.labels import groups
+
+_MOST_OWN = 64  # of a large cluster's views take part
+_COPY = 0.95  # likeness
 _SPREAD = 0.15  # likeness; the handicap of a second pair with the same cluster
 
 Pair = tuple[int, int]
 
 
-def most_alike(descriptors: np.ndarray, own: np.ndarray, labels: np.ndarray, count: int) -> list[Pair]:
-    """`count` pairs of one of `own` and a probe in another cluster, spread over several clusters.
+def distinct(descriptors: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """(views,) bool: False for a near copy of an earlier view of its cluster, which would waste a try."""
+    fresh = np.ones(len(labels), bool)
+    for own in groups(labels):
+        earliest = own[: _MOST_OWN * 4]
+        fresh[own] = ~np.tril(descriptors[own] @ descriptors[earliest].T > _COPY, -1).any(1)
+    return fresh
 
-    `descriptors` is (probes, length), standardised. `labels` (probes,) holds each probe's cluster.
+
+def most_alike(descriptors: np.ndarray, own: np.ndarray, labels: np.ndarray, count: int) -> list[Pair]:
+    """`count` pairs of one of `own` and a view in another cluster, spread over several clusters.
+
+    `descriptors` is (views, length), standardised. `labels` (views,) holds each view's cluster.
     """
     own = own[:: len(own) // _MOST_OWN + 1]
     likeness = (descriptors[own] @ descriptors.T).round(4)  # rounded, so that every machine agrees

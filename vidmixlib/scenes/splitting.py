@@ -11,7 +11,7 @@ from vidmixlib.scenes.matching import Searchable, match
 from vidmixlib.scenes.views import Link, View
 
 _SHOWN = 0.3  # the share of a view that the panorama must show
-_STEPS_ASIDE, _DWELT = 2, 8  # links from a view that is shown, between views of so many frames
+_STEPS_ASIDE, _DWELT = 3, 8  # links from a view that is shown, between views of so many frames
 _WORTH_SECONDS = 1.2  # a part of a run that would show less is not worth a scene of its own
 
 
@@ -28,9 +28,9 @@ def split_unexplained(clustering: Clustering) -> None:
 
 
 def _beyond_parallax(hidden: set[int], clustering: Clustering) -> set[int]:
-    """A place that is visited again is seldom filmed from the same spot, so it is allowed a step or two."""
-    steps = [{*link[:2]} for link in clustering.merges if not hidden.isdisjoint(link[:2])]
-    steps = [ends for ends in steps if clustering.frames[list(ends)].min() >= _DWELT]
+    """A place that is visited again is seldom filmed from the same spot, so it is allowed a few steps."""
+    links = [link for link in clustering.merges if not hidden.isdisjoint(link[:2])]
+    steps = [{*link[:2]} for link in links if clustering.frames[list(link[:2])].min() >= _DWELT]
     for _ in range(_STEPS_ASIDE):
         hidden = hidden.difference(*(ends for ends in steps if not ends <= hidden))
     return hidden
@@ -75,9 +75,7 @@ def absorb_fragments(clustering: Clustering, links: list[Link]) -> None:
 
     It joins one side only, so a passer-by or a mixed frame cannot link two places.
     """
-    worth = {
-        cluster: float(clustering.seconds[list(cluster.poses)].sum()) for cluster in clustering.clusters()
-    }
+    worth = clustering.longest_stays()
 
     def sides(link: Link) -> list[float]:
         return sorted(worth[clustering.owners[view]] for view in (link.first, link.second))

@@ -72,13 +72,12 @@ class FirstPass(NamedTuple):
         return Pose(complex(row["scale"]), complex(row["shift"]))
 
     def seconds(self) -> np.ndarray:
-        """(views,) for how long each is on screen and steady."""
+        """(frames,) for how long each is on screen; 0 unless it is steady."""
         frames = self.frames
         lengths = np.diff(frames["time"], append=-np.inf)
         last = lengths <= 0  # of its video
         lengths[last] = np.median(lengths[~last]) if not last.all() else 1
-        steady = frames["steady"] & (frames["view"] != BLANK)
-        return np.bincount(frames["view"][steady], lengths[steady], len(self.views))
+        return lengths * frames["steady"]
 
     @classmethod
     def join(cls, parts: list["FirstPass"]) -> "FirstPass":

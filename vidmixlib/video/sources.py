@@ -35,7 +35,7 @@ def open_video(
     """
     if not 0 < fps < math.inf:
         raise InputError(f"fps must be a positive number, not {fps}")
-    video = _open_whole(source, fps)
+    video = _open_whole(source, float(fps))
     if start is None and end is None and crop is None and not draft:
         return video
     return Excerpt(video, start, end, crop, draft)
