@@ -6,6 +6,7 @@ the first words of their names. `--fit` prints the weights of `moving/layers.py`
 
 import argparse
 import time
+import timeit
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import pairwise
@@ -57,24 +58,30 @@ def accuracy(clips: list[Path]) -> None:
 
 
 def speed(clip: Path) -> None:
-    """CPU time on one thread, from frames in memory."""
+    """CPU time from frames in memory, with OpenCV on one thread."""
     frames = np.array([frame.rgb() for frame in vm.open_video(clip / "video.mp4")])
-    size = working_size(frames.shape[2:0:-1])
-    greys = [
-        cv2.cvtColor(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2GRAY)
-        for rgb in frames
-    ]
-    live = vm.Segmenter()
-    jobs = {
-        "two-way flow alone": lambda: [(dense_flow(a, b), dense_flow(b, a)) for a, b in pairwise(greys)],
-        "`vm.segment`": lambda: [step.frame for step in vm.segment(frames, progress=False)],
-        "`Segmenter.apply`": lambda: [live.apply(rgb).size for rgb in frames],
-    }
-    header(f"{clip.name}, {frames.shape[2]}x{frames.shape[1]}", "CPU ms a frame")
-    for name, job in jobs.items():
-        start = time.process_time()
-        job()
-        row(name, f"{1000 * (time.process_time() - start) / len(frames):.1f}")
+    video = vm.open_video(frames)
+
+    def flow_alone() -> None:
+        greys = (cv2.cvtColor(frame.rgb(working_size(video.size)), cv2.COLOR_RGB2GRAY) for frame in video)
+        for a, b in pairwise(greys):
+            dense_flow(a, b), dense_flow(b, a)
+
+    def masks() -> None:
+        with vm.Segmenter().reading(video) as apply:
+            for index, rgb in enumerate(frames):
+                apply(rgb, index / video.fps)
+
+    def live() -> None:
+        segmenter = vm.Segmenter()
+        for rgb in frames:
+            segmenter.apply(rgb)
+
+    header(f"{clip.name}, {video.size[0]}x{video.size[1]}", "CPU ms a frame")
+    jobs = {"Two-way flow alone": flow_alone, "Masks of a file": masks, "Masks, live": live}
+    for name, job in (jobs | {"`vm.track`": lambda: vm.track(frames, progress=False)}).items():
+        seconds = min(timeit.repeat(job, timer=time.process_time, repeat=2, number=1))
+        row(name, f"{1000 * seconds / len(frames):.1f}")
 
 
 class Lesson:

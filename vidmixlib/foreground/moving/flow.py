@@ -13,8 +13,8 @@ from vidmixlib.alignment.kernels import F
 from vidmixlib.alignment.poses import Pose
 from vidmixlib.foreground.scaling import halve
 
-_SPACING = 6  # cells between the points that vote on the camera's motion
-_GUESSES, _REFITS = 60, 4
+_SPACING = 8  # cells between the points that vote on the camera's motion
+_GUESSES, _REFITS = 50, 3
 _FLOW_NOISE = 0.05  # cells: the flow is no better than this
 _GRAIN = 2.0  # grey levels that noise and compression always leave unexplained
 _FLAT = 2.0  # squared grey levels a cell: the gradient at which the flow is half believed
@@ -32,7 +32,8 @@ class Picture(NamedTuple):
     @classmethod
     def of(cls, rgb: np.ndarray) -> "Picture":
         colours = cv2.cvtColor(halve(rgb), cv2.COLOR_RGB2YCrCb).astype(F)
-        return cls(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), cv2.transform(colours, np.diag(F([1, 2, 2]))))
+        grey = cv2.cvtColor(rgb[: 2 * len(colours), : 2 * colours.shape[1]], cv2.COLOR_RGB2GRAY)
+        return cls(grey, cv2.transform(colours, np.diag(F([1, 2, 2]))))
 
 
 class Link(NamedTuple):

@@ -21,7 +21,7 @@ _LEAST_SIDE = 64  # pixels that the flow's pyramid needs
 WINDOW, AHEAD = 64, 16  # steps held at once, and the last of them that serve only as the others' future
 _SHORTEST_STEP, _LONGEST_STEP = 1 / 40, 0.25  # seconds
 _REPEAT = 3.0  # grey levels by which no small patch of a repeated frame differs
-_SPECK = 10.0  # nats that a blob's cells must hold between them
+_SPECK = 25.0  # nats that a blob's cells must hold between them
 _DEEPEST = 1000.0  # the greatest zoom of a pose, since a camera that walks forward zooms in for ever
 _PULL = 0.25  # the share of its drift that a pose loses at each step; more would make it jitter
 _NOTHING = -8.0  # the log odds where there is no evidence
@@ -43,9 +43,9 @@ class _Waiting(NamedTuple):
 
 
 def working_size(size: Size) -> Size:
-    """The even width and height at which frames of this size are followed."""
+    """The width and height at which frames of this size are followed."""
     scale = min(1, math.sqrt(_PIXELS / (size[0] * size[1])))
-    width, height = (max(_LEAST_SIDE, 2 * round(side * scale / 2)) for side in size)
+    width, height = (max(_LEAST_SIDE, round(side * scale)) for side in size)
     return width, height
 
 

@@ -57,9 +57,19 @@ class Moment:
     forth: Link | None = None
 
     @property
+    def links(self) -> list[Link]:
+        return [link for link in (self.back, self.forth) if link]
+
+    @property
+    def passing(self) -> np.ndarray:
+        """(h, w) bool: where the camera's flow outweighs the cell's own, as it does under a stamp."""
+        link = self.links[0]
+        return abs(link.flow - link.residual) > abs(link.residual) / 2
+
+    @property
     def change(self) -> tuple[np.ndarray, np.ndarray]:
         """Its gain and surprise. A subject changes both ways in time, but ground that it covers only one."""
-        links = [link for link in (self.back, self.forth) if link]
+        links = self.links
         return np.minimum(links[0].gain, links[-1].gain), np.minimum(links[0].surprise, links[-1].surprise)
 
     @property
@@ -83,6 +93,7 @@ def log_odds(window: Sequence[Moment], count: int, memory: Memory, weights: Weig
 
     colours = [moment.picture.colours for moment in window]
     stamps, memory["stamps"] = stamped(colours, count, memory.get("stamps"))
+    stamps = [found & moment.passing for found, moment in zip(stamps, window, strict=True)]
     motions = pooled("motion", [pairs(moment.motion) for moment in window])
     evidence = pooled(
         "evidence", [_evidence(*own, weights) for own in zip(window, motions, stamps, strict=True)]
