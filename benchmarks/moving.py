@@ -20,8 +20,8 @@ from sklearn.linear_model import LogisticRegression
 import vidmixlib as vm
 from vidmixlib.foreground.moving.flow import Picture, dense_flow, link
 from vidmixlib.foreground.moving.follower import working_size
-from vidmixlib.foreground.moving.layers import Moment, Weights, log_odds
-from vidmixlib.foreground.moving.pooling import Neighbours
+from vidmixlib.foreground.moving.layers import Weights, weigh
+from vidmixlib.foreground.moving.moment import Moment
 
 FITTED_FRAMES = 120  # of each clip, from a little before its first mask
 
@@ -95,7 +95,7 @@ class Lesson:
             range(FITTED_FRAMES), (f for i, f in enumerate(video) if i >= first), strict=False
         ):
             picture = Picture.of(frame.rgb(working_size(video.size)))
-            self.moments.append(Moment(picture, Neighbours.of(picture.colours), None))
+            self.moments.append(Moment(picture))
         for a, b in pairwise(self.moments):
             a.forth, b.back = link(a.picture, b.picture), link(b.picture, a.picture)
         shape = self.moments[0].picture.colours.shape[:2]
@@ -117,11 +117,11 @@ class Lesson:
         """The log odds of the sampled cells when only these weights are not zero."""
         given, memory = Weights(**dict.fromkeys(Weights._fields, 0.0) | weights), {}
         if with_future:
-            return np.take(log_odds(self.moments, len(self.moments), memory, given), self.cells)
-        odds = [
-            log_odds([Moment(m.picture, m.neighbours, m.back)], 1, memory, given)[0] for m in self.moments[1:]
-        ]
-        return np.take(odds[:1] + odds, self.cells)
+            odds = weigh(self.moments, len(self.moments), memory, given, [0j] * len(self.moments))
+        else:
+            odds = [weigh([Moment(m.picture, m.back)], 1, memory, given, [0j])[0] for m in self.moments[1:]]
+            odds.insert(0, odds[0])  # the first frame has no past, and is not sampled
+        return np.take(odds, self.cells)
 
 
 def fit(lessons: list[Lesson], with_future: bool) -> Weights:

@@ -59,6 +59,7 @@ class Segmenter:
             raise InputError(f"cannot leave out {unknown.pop()!r}; choose from {', '.join(ADDITIONS)}")
         self._model: Model | None = None
         self._rig = Rig()
+        self._mask: np.ndarray = np.empty((0, 0), np.uint8)
         self._shape: tuple[int, ...] = ()  # of the frames, once one has been seen
         self._time = math.inf  # of the last frame, if it came with one
         self._max_pixels = None if max_pixels is None else math.ceil(_positive("max_pixels", max_pixels))
@@ -95,7 +96,7 @@ class Segmenter:
         planes, evidence = self._model.classify(rgb)
         if not self.frozen:
             self._model.learn(planes, evidence, elapsed, self.absorb_after)
-        self._mask = self._full_size_mask(planes, rgb, finer)
+        self._mask = self._rig.vetted(self._full_size_mask(planes, rgb, finer), self._mask)
         if not self.frozen:
             self._model.restart_if_lost(rgb, elapsed)
         return self._mask.copy()

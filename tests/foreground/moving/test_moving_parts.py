@@ -55,7 +55,7 @@ def test_the_edge_aware_mean_is_a_sum_over_paths(seed):
 def test_pooling_in_time_follows_the_flow():
     values = list(np.random.default_rng(0).random((4, 3, 12), np.float32))
     ones = np.ones((3, 12), np.float32)
-    back, forth = (Link(ones * np.complex64(step), None, None, None, ones / 2, None) for step in (-1, 1))
+    back, forth = (Link(ones * np.complex64(step), None, None, None, ones / 2, None, 0) for step in (-1, 1))
     past, future = carry(values, [back] * 4, 0.8, None), carry(values[::-1], [forth] * 4, 0.8, None)[::-1]
     for now in range(4):
         path, weights = [values[t][1, 5 + t - now] for t in range(4)], 0.4 ** abs(np.arange(4) - now)

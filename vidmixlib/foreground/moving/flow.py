@@ -45,6 +45,7 @@ class Link(NamedTuple):
     gain: np.ndarray  # log of that error against the error left by the flow
     trust: np.ndarray  # from 0 to 1: whether the flow leads to the same thing
     pose: Pose  # the camera's motion, as nearly as a pose can give it
+    parallax: complex  # by how much the ground at the foot of the frame outruns that at its head
 
 
 def link(picture: Picture, other: Picture) -> Link:
@@ -64,7 +65,7 @@ def link(picture: Picture, other: Picture) -> Link:
         np.log(1 + camera_error / usual),
         np.log(camera_near / own_near),
         np.exp(-0.5 * (own_error / _MISMATCH) ** 2),
-        _nearest_pose(cells(flow.shape)[::_SPACING, ::_SPACING], places[::_SPACING, ::_SPACING]),
+        *_linear_part(camera),
     )
 
 
@@ -158,8 +159,13 @@ def _ballot(shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray, np.ndarray,
     return terms, votes, trios, np.linalg.pinv(basis[trios, :3])
 
 
-def _nearest_pose(points: np.ndarray, places: np.ndarray) -> Pose:
-    points, places = points.astype(complex), places.astype(complex)
+def _linear_part(camera: np.ndarray) -> tuple[Pose, complex]:
+    """A pose and a parallax. Of a flow a + b z + c conj(z), a turn or a zoom gives only a and b."""
+    points, flow = (
+        field[::_SPACING, ::_SPACING].ravel().astype(complex) for field in (cells(camera.shape), camera)
+    )
+    terms = np.array([np.ones_like(points), points, points.conj()])
+    _, _, c = np.linalg.solve(terms.conj() @ terms.T, terms.conj() @ flow)
     centred = points - points.mean()
-    scale = complex(np.vdot(centred, places) / np.vdot(centred, centred))
-    return Pose(scale, complex(places.mean() - scale * points.mean()))
+    b = complex(np.vdot(centred, flow) / np.vdot(centred, centred))
+    return Pose(1 + b, complex(flow.mean() - b * points.mean())), complex(-2j * c * len(camera))

@@ -11,7 +11,7 @@ from vidmixlib.alignment.poses import Pose, centre
 from vidmixlib.foreground.moving import layers
 from vidmixlib.foreground.moving.anchor import Anchor
 from vidmixlib.foreground.moving.flow import Picture, distance, is_cut, link, pull
-from vidmixlib.foreground.moving.pooling import Neighbours
+from vidmixlib.foreground.moving.moment import Moment
 from vidmixlib.foreground.scaling import halve
 from vidmixlib.frames.overlays import bar_widths
 from vidmixlib.video.base import Size
@@ -21,7 +21,6 @@ _LEAST_SIDE = 64  # pixels that the flow's pyramid needs
 WINDOW, AHEAD = 64, 16  # steps held at once, and the last of them that serve only as the others' future
 _SHORTEST_STEP, _LONGEST_STEP = 1 / 40, 0.25  # seconds
 _REPEAT = 3.0  # grey levels by which no small patch of a repeated frame differs
-_SPECK = 25.0  # nats that a blob's cells must hold between them
 _DEEPEST = 1000.0  # the greatest zoom of a pose, since a camera that walks forward zooms in for ever
 _PULL = 0.25  # the share of its drift that a pose loses at each step; more would make it jitter
 _NOTHING = -8.0  # the log odds where there is no evidence
@@ -37,7 +36,7 @@ class Finding(NamedTuple):
 class _Waiting(NamedTuple):
     """A frame whose finding is not yet known."""
 
-    moment: layers.Moment  # the frame itself, or else the last before it that was a step
+    moment: Moment  # the frame itself, or else the last before it that was a step
     share: float  # of a step by which it comes after that moment
     pose: Pose
 
@@ -68,12 +67,12 @@ class Follower:
         self.pose = pose  # of the last step
         self.anchor: Anchor | None = None
         self.base = pose  # of the anchor
-        self.last: layers.Moment | None = None
+        self.last: Moment | None = None
         self.log_odds: np.ndarray | None = None  # of the last step to be settled
         self.memory: layers.Memory = {}
         self.step = self.since = 0.0  # seconds that the last step took, and since it
         self._cell, self._with_future = 2 * size[0] / sample.shape[1], with_future
-        self._window: list[layers.Moment] = []
+        self._window: list[Moment] = []
         self._waiting: list[_Waiting] = []
 
     def add(self, rgb: np.ndarray, elapsed: float) -> bool:
@@ -95,7 +94,7 @@ class Follower:
                 return False
             if self._with_future:
                 last.forth = link(last.picture, picture)
-        self.last = moment = layers.Moment(picture, Neighbours.of(picture.colours), back)
+        self.last = moment = Moment(picture, back)
         self.pose, self.step, self.since = self._moved(moment, 1), self.since, 0.0
         self._undo_drift(halve(picture.grey))
         self._window.append(moment)
@@ -110,7 +109,7 @@ class Follower:
         count = len(window) - (AHEAD if self._with_future and not ended else 0)
         if window and (window[0].back or window[0].forth):
             weights = layers.WITH_FUTURE if self._with_future else layers.WITHOUT_FUTURE
-            found = map(_without_specks, layers.log_odds(window, count, self.memory, weights))
+            found = layers.log_odds(window, count, self.memory, weights)
             settled = dict(zip(map(id, window), found, strict=False))
         self._window, findings = window[count:], []
         while self._waiting and not (self._window and self._waiting[0].moment is self._window[0]):
@@ -142,16 +141,10 @@ class Follower:
                 return
         self.anchor, self.base = Anchor(grey), self.pose
 
-    def _moved(self, moment: layers.Moment, share: float) -> Pose:
+    def _moved(self, moment: Moment, share: float) -> Pose:
         """The pose after a share of the step that led to `moment`."""
         if not (moment.back and share):
             return self.pose
         to_pixels, (scale, shift) = self._to_pixels, moment.back.pose
         pose = self.pose @ to_pixels @ Pose(1 + share * (scale - 1), share * shift) @ to_pixels.inverse()
         return pose if 1 / _DEEPEST < pose.zoom < _DEEPEST else Pose(self.pose.scale, pose.shift)
-
-
-def _without_specks(log_odds: np.ndarray) -> np.ndarray:
-    _, blobs = cv2.connectedComponents((log_odds > 0).view(np.uint8))
-    specks = np.bincount(blobs.ravel(), log_odds.ravel()) < _SPECK
-    return np.where(specks.take(blobs.astype(int)), -abs(log_odds), log_odds)

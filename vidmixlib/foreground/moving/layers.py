@@ -4,8 +4,8 @@ Motion finds the subjects; their colours then tell them from what surrounds them
 pooled along the flow, from the past and from as much of the future as the window holds.
 """
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import cv2
@@ -13,14 +13,17 @@ import numpy as np
 
 from vidmixlib.alignment.kernels import square
 from vidmixlib.foreground.moving.barrier import barrier
+from vidmixlib.foreground.moving.blobs import without_scenery
 from vidmixlib.foreground.moving.colours import colour_odds
-from vidmixlib.foreground.moving.flow import Link, Picture, pairs, supported
-from vidmixlib.foreground.moving.pooling import Neighbours, carry, fading_means, mean_of_both
+from vidmixlib.foreground.moving.flow import pairs
+from vidmixlib.foreground.moving.moment import Moment
+from vidmixlib.foreground.moving.pooling import carry, fading_means, mean_of_both
 from vidmixlib.foreground.moving.stamps import stamped
 
 # The share of each kind of evidence that survives a step in time. Limbs change their motion within a few
 # frames, whereas what was a subject a second ago still is.
-_KEEP = {"motion": 0.5, "evidence": 0.93, "subject": 0.97, "peak": 0.8}
+_KEEP = {"motion": 0.5, "evidence": 0.93, "subject": 0.97, "peak": 0.8, "parallax": 0.9}
+_STEADY = 0.8  # the share of its mean size that the mean parallax has when the camera travels
 _STILL = 0.005  # cells a step: the least noise in a barrier
 _PLAIN = 8.0  # multiples of the noise at which a barrier is half believed
 _SMEAR = 9  # cells: the width over which the flow smears a subject's motion
@@ -47,43 +50,23 @@ WITH_FUTURE = Weights(7.54, -1.07, 3.49, 3.19, -6.29, 0.25, 1.13, 6.08, 0.52, -2
 WITHOUT_FUTURE = Weights(6.2, -0.27, 2.27, 0.87, -5.43, 0.8, 1.32, -0.21, 0.35, 0.83)
 
 
-@dataclass(slots=True)
-class Moment:
-    """A frame in the window, with its links to the frames before and after it. It has one at least."""
-
-    picture: Picture
-    neighbours: Neighbours
-    back: Link | None
-    forth: Link | None = None
-
-    @property
-    def links(self) -> list[Link]:
-        return [link for link in (self.back, self.forth) if link]
-
-    @property
-    def passing(self) -> np.ndarray:
-        """(h, w) bool: where the camera's flow outweighs the cell's own, as it does under a stamp."""
-        link = self.links[0]
-        return abs(link.flow - link.residual) > abs(link.residual) / 2
-
-    @property
-    def change(self) -> tuple[np.ndarray, np.ndarray]:
-        """Its gain and surprise. A subject changes both ways in time, but ground that it covers only one."""
-        links = self.links
-        return np.minimum(links[0].gain, links[-1].gain), np.minimum(links[0].surprise, links[-1].surprise)
-
-    @property
-    def motion(self) -> np.ndarray:
-        """(h, w) complex64: each cell's step forward in time, less the camera's."""
-        steps = [link.residual * half for half, link in ((-0.5, self.back), (0.5, self.forth)) if link]
-        return supported(steps[0] + steps[-1], self.picture)
-
-
 Memory = dict[str, np.ndarray]  # for each kind of evidence, its running sums up to the frame before a window
 
 
 def log_odds(window: Sequence[Moment], count: int, memory: Memory, weights: Weights) -> list[np.ndarray]:
     """The (h, w) log odds of a subject in the first `count` moments. `memory` moves on past them."""
+    steps = np.array(
+        [[(step := moment.parallax).real, step.imag, abs(step)] for moment in window], np.float32
+    )
+    means, memory["parallax"] = fading_means(steps, count, _KEEP["parallax"], memory.get("parallax"))
+    parallaxes = [complex(x, y) * (math.hypot(x, y) > _STEADY * size) for x, y, size in means.tolist()]
+    return list(map(without_scenery, weigh(window, count, memory, weights, parallaxes), window, parallaxes))
+
+
+def weigh(
+    window: Sequence[Moment], count: int, memory: Memory, weights: Weights, parallaxes: Sequence[complex]
+) -> list[np.ndarray]:
+    """The same cell by cell, before whole blobs are judged. It is linear in the second round's weights."""
 
     def pooled(kind: str, values: list[np.ndarray]) -> list[np.ndarray]:
         past = carry(values, [moment.back for moment in window], _KEEP[kind], memory.get(kind))
@@ -93,7 +76,7 @@ def log_odds(window: Sequence[Moment], count: int, memory: Memory, weights: Weig
 
     colours = [moment.picture.colours for moment in window]
     stamps, memory["stamps"] = stamped(colours, count, memory.get("stamps"))
-    stamps = [found & moment.passing for found, moment in zip(stamps, window, strict=True)]
+    stamps = [found & moment.swept for found, moment in zip(stamps, window, strict=True)]
     motions = pooled("motion", [pairs(moment.motion) for moment in window])
     evidence = pooled(
         "evidence", [_evidence(*own, weights) for own in zip(window, motions, stamps, strict=True)]
@@ -108,7 +91,7 @@ def log_odds(window: Sequence[Moment], count: int, memory: Memory, weights: Weig
         for island, (peak,), both in zip(islands, peaks.tolist(), evidence, strict=True)
     ]
 
-    chances = [0.5 + 0.5 * np.tanh(odds / 2) for odds in first]
+    chances = [0.5 + 0.5 * np.tanh(odds / 2) for odds in map(without_scenery, first, window, parallaxes)]
     subject = pooled(
         "subject", [m.neighbours.mean(chance) for m, chance in zip(window, chances, strict=True)]
     )

@@ -5,8 +5,10 @@ from collections.abc import Generator, Iterator
 from contextlib import closing
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
+from vidmixlib.alignment.kernels import square
 from vidmixlib.alignment.poses import Pose
 from vidmixlib.foreground.moving.follower import Finding, Follower, enlargement, working_size
 from vidmixlib.foreground.moving.watcher import Verdict, Watcher, thumbnail
@@ -16,6 +18,7 @@ from vidmixlib.video.base import Size, resized
 from vidmixlib.video.excerpts import Excerpt
 
 REST = 4.0  # seconds for which a camera must keep its place to count as fixed
+_STRIDES = 40  # steps, at least, in which an object crosses the frame
 
 
 class Camera(NamedTuple):
@@ -55,6 +58,12 @@ class Rig:
             else:
                 self.settle(Camera(self.camera.shot + 1))
         self.watcher = self.watcher or Watcher(grey)
+
+    def vetted(self, mask: np.ndarray, before: np.ndarray) -> np.ndarray:
+        """A fixed camera's mask. While it may be starting to move, only what was found before is believed."""
+        if not (self.watcher and self.watcher.doubtful):
+            return mask
+        return mask & cv2.dilate(before, square(2 * (max(mask.shape) // _STRIDES) + 1))
 
     def watch(self, grey: np.ndarray, size: Size, elapsed: float) -> None:
         """See whether a fixed camera is still so."""

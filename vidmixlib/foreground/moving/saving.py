@@ -10,13 +10,12 @@ from vidmixlib.foreground.moving.anchor import Anchor
 from vidmixlib.foreground.moving.colours import BINS
 from vidmixlib.foreground.moving.flow import Picture, link
 from vidmixlib.foreground.moving.follower import Follower, working_size
-from vidmixlib.foreground.moving.layers import Moment
-from vidmixlib.foreground.moving.pooling import Neighbours
+from vidmixlib.foreground.moving.moment import Moment
 from vidmixlib.foreground.moving.rig import Camera, Rig
 from vidmixlib.foreground.moving.watcher import Watcher
 from vidmixlib.video.base import Size
 
-_WATCHER_NUMBERS = ("jolt", "share", "age", "anchored", "sighted")
+_WATCHER_NUMBERS = ("jolt", "share", "reach", "reached", "age", "anchored", "sighted")
 
 
 def to_arrays(rig: Rig) -> dict[str, Any]:
@@ -62,7 +61,9 @@ def from_arrays(arrays: Mapping[str, np.ndarray], size: Size, watched: tuple[int
         rig.watcher = watcher = Watcher(read("anchor", watched, np.uint8))
         watcher.last, watcher.home = read("last", watched, np.uint8), read("home", (2,), complex)
         watcher.base, watcher.pose = pose("base"), pose("place")
-        vars(watcher).update(zip(_WATCHER_NUMBERS, read("watcher", (5,), float).tolist(), strict=True))
+        vars(watcher).update(
+            zip(_WATCHER_NUMBERS, read("watcher", (len(_WATCHER_NUMBERS),), float).tolist(), strict=True)
+        )
     if has("bars"):
         rig.follower = follower = Follower(
             size, np.zeros((height, width, 3), np.uint8), pose("followed"), False
@@ -71,13 +72,19 @@ def from_arrays(arrays: Mapping[str, np.ndarray], size: Size, watched: tuple[int
         follower.step, follower.since = read("times", (2,), float).tolist()
         shape = height // 2 - 2 * top, width // 2 - 2 * left
         picture = Picture(read("grey", (2 * shape[0], 2 * shape[1]), np.uint8), read("cells", (*shape, 3)))
-        follower.last = Moment(picture, Neighbours.of(picture.colours), None)
+        follower.last = Moment(picture)
         follower.anchor, follower.base = Anchor(read("earlier", shape, np.uint8)), pose("earlier_pose")
         if has("flow"):
             flow = read("flow", shape, np.complex64)
             follower.last.back = link(picture, picture)._replace(flow=flow, pose=pose("step"))
             follower.log_odds = read("odds", shape)
-            shapes = {"motion": (*shape, 3), "evidence": (*shape, 3), "subject": (*shape, 2), "peak": (2,)}
+            shapes = {
+                "motion": (*shape, 3),
+                "evidence": (*shape, 3),
+                "subject": (*shape, 2),
+                "peak": (2,),
+                "parallax": (4,),
+            }
             shapes |= {"colours": (2 * BINS**3 + 1,), "stamps": (flow.size + 1,)}
             follower.memory = {kind: read(f"memory.{kind}", shapes[kind]) for kind in shapes}
     return rig

@@ -20,6 +20,7 @@ _DRIFT, _FARTHEST = 0.006, 0.1  # shares of the diagonal: the most that a fixed 
 _JOLTS = 2.5  # times its largest recent step that a shaking camera may stray besides
 _JOLT_MEMORY, _HOME_MEMORY = 2.0, 10.0  # seconds
 _RENEWAL = 5.0  # seconds between new sets of landmarks, since light and scenery change
+_DOUBT = 0.15  # seconds
 _HIDDEN = 2.0  # seconds for which all the landmarks may be covered
 
 
@@ -45,7 +46,13 @@ class Watcher:
         self.base = self.pose = Pose()  # of the anchor and of the last thumbnail, on the first
         self.home = np.zeros(2, complex)  # the mean offset
         self.jolt, self.share = 0.0, 1.0
+        self.reach, self.reached = _DRIFT / 3, -_DOUBT  # the farthest offset so far, and when
         self.age = self.anchored = self.sighted = 0.0  # seconds: now, and when those last happened
+
+    @property
+    def doubtful(self) -> bool:
+        """Whether the camera has just gone farther than ever, which may be a jolt or the start of a pan."""
+        return self.age - self.reached < _DOUBT
 
     def see(self, grey: np.ndarray, elapsed: float) -> Verdict:
         """Judge the next thumbnail."""
@@ -59,6 +66,8 @@ class Watcher:
             self._renew(grey)
         offset = self.anchor.offset(self.pose)
         self.jolt = max(self.jolt * math.exp(-elapsed / _JOLT_MEMORY), _length(offset - before))
+        if _length(offset) > self.reach:
+            self.reach, self.reached = _length(offset), self.age
         self.home += (offset - self.home) * elapsed / (min(self.age, _HOME_MEMORY) + elapsed)
         strayed = _length(offset - self.home) > _DRIFT + _JOLTS * self.jolt or _length(offset) > _FARTHEST
         return Verdict.MOVED if strayed else Verdict.STAYED
