@@ -33,11 +33,20 @@ class _Path(NamedTuple):
     well_seen: float  # seconds in sight, each counted by its sureness
 
 
-def finish(chained: np.ndarray, times: np.ndarray, must_travel: bool) -> np.ndarray:
-    """(N, 6) frame, id, left, top, right, bottom. Frames index `times`; ids rise as objects appear."""
+def finish(chained: np.ndarray, times: np.ndarray, must_travel: bool, vouched: np.ndarray) -> np.ndarray:
+    """(N, 6) frame, id, left, top, right, bottom. Frames index `times`; ids rise as objects appear.
+
+    In the frames that are `vouched`, the mask holds only what was seen to move and to keep moving. A chain
+    there needs no further proof, and counts as having gone its own length.
+    """
     chained = chained[np.argsort(chained[:, CHAIN], kind="stable")]
     chains = np.split(chained, np.flatnonzero(np.diff(chained[:, CHAIN])) + 1)
-    paths = [_path(chain, times) for chain in chains if _persists(chain)]
+    paths = []
+    for chain in filter(_persists, chains):
+        trusted = 2 * vouched[chain[:, FRAME].astype(int)].sum() > len(chain)
+        if trusted or chain[:, EVIDENCE].sum() >= PROOF:
+            path = _path(chain, times)
+            paths.append(path._replace(travel=path.travel + trusted))
     if must_travel:
         paths = _like_travellers(paths)
     paths = _without_doubles(paths)
@@ -107,7 +116,7 @@ def _persists(chain: np.ndarray) -> bool:
     frames, seconds = chain[-1, [FRAME, TIME]] - chain[0, [FRAME, TIME]]
     share = len(chain) / (frames + 1)
     seen = share >= _SEEN or share * seconds >= _WELL_SEEN
-    return bool(seen and seconds >= LEAST_TIME and chain[:, EVIDENCE].sum() >= PROOF)
+    return bool(seen and seconds >= LEAST_TIME)
 
 
 def _path(chain: np.ndarray, times: np.ndarray) -> _Path:

@@ -31,6 +31,7 @@ class Joiner:
         self._times, self._learner, self._from_masks = array("d"), ShapeLearner(size), False
         self._explainer, self._camera = Explainer(), CameraPath()
         self._slides = array("d")  # for each frame, the x and y that are added to its boxes for linking
+        self._vouched = array("b")  # for each frame, whether it has a moving camera's mask
         self._held: deque[Blobs] = deque()
         self._held_bytes = self._waiting = self._chains = 0
         self._window = [np.empty((0, BOX_COLUMNS))]  # tables of boxes
@@ -72,7 +73,7 @@ class Joiner:
                 "followed surely, so tracks and counts may be wrong; record at a higher rate",
                 stacklevel=2,
             )
-        rows = finish(chained, times, self._from_masks)
+        rows = finish(chained, times, self._from_masks, np.array(self._vouched, bool))
         rows[:, 2:] -= np.tile(np.reshape(self._slides, (-1, 2))[rows[:, 0].astype(int)], 2)
         rows = rows[
             ((rows[:, 2:4] < self._size) & (rows[:, 4:] > 0)).all(1)
@@ -95,6 +96,7 @@ class Joiner:
             self._window, self._known, self._waiting = [np.empty((0, BOX_COLUMNS))], np.empty(0, int), 0
         self._slides.extend(slide(before, camera, self._size) + self._slides[-2:] if self._times else (0, 0))
         self._camera.add(self._first_frame + len(self._times), camera)
+        self._vouched.append(camera.moving and self._from_masks)
         self._times.append(time)
 
     def _release(self) -> None:

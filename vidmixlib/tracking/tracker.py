@@ -88,6 +88,8 @@ class Tracker:
         del chain.corners[:-_TRAIL]
         if chain.evidence < PROOF or belief[COUNT] < _LEAST_BOXES or self._time - chain.born < LEAST_TIME:
             return False
+        if self._camera.moving:  # its masks hold only what was seen to move
+            return True
         usual = math.sqrt(self._learner.shapes().sizes[:1].prod())
         needed, corners = travel_needed(belief[SIZE], usual), np.array(chain.corners)
         moved = abs(corners[-1] - corners).max() > needed * belief[SIZE]  # a quick first test

@@ -187,3 +187,26 @@ def test_memory_does_not_grow_with_the_shot(film, monkeypatch):
             held.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert step.camera.moving and held[1] < 1.1 * held[0]
+
+
+def test_a_post_that_a_travelling_camera_passes_is_scenery():
+    ground, post = (cv2.resize(vm.samples.photo(name), (420, HEIGHT)) for name in ("tulips", "wall"))
+    frames = []
+    for step in range(30):  # the foot of the frame is near, and moves three times as fast as its head
+        shear = np.array([[1, step * 2 / HEIGHT, step], [0, 1, 0]])
+        frames.append(cv2.warpAffine(ground, shear, (WIDTH, HEIGHT), flags=cv2.WARP_INVERSE_MAP))
+        frames[-1][20:, 165 - 5 * step : 181 - 5 * step] = post[20:, 200:216] // 3
+    assert run(np.array(frames))[0].mean() < 0.005
+
+
+def test_a_subject_that_hardly_travels_is_a_track(film):
+    frames, _ = with_subject(
+        film("building", 30, x=(-15, 15)), 95 - np.linspace(0, 30, 30) + np.arange(30) % 4
+    )
+    assert len(vm.track(frames).paths()) == 1
+
+
+@pytest.mark.parametrize("shape", [(2, 108, 192), (12, 9, 192), (12, 108, 1), (12, 61, 97)])
+def test_a_pan_of_any_shape_is_taken(chase, shape):
+    frames = np.ascontiguousarray(chase[0][: shape[0], : shape[1], : shape[2]])
+    assert run(frames)[0].shape == live(frames)[0].shape == shape

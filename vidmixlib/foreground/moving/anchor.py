@@ -54,7 +54,13 @@ class Anchor:
         points = self._points.astype(F)
         expected = cv2.transform(points[None], guess.inverse().matrix())[0]
         places, _, _ = cv2.calcOpticalFlowPyrLK(
-            self._detail, _detail(grey), points, expected, winSize=(9, 9), flags=cv2.OPTFLOW_USE_INITIAL_FLOW
+            self._detail,
+            _detail(grey),
+            points,
+            expected,
+            winSize=(9, 9),
+            criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.03),
+            flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
         )
         matrix, _ = cv2.estimateAffinePartial2D(places, points, ransacReprojThreshold=1, maxIters=200)
         matrix = Pose().matrix() if matrix is None else matrix

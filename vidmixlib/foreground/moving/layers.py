@@ -31,7 +31,7 @@ _WEAKEST = 0.3  # the least island taken for a whole subject. Empty scenes reach
 
 
 class Weights(NamedTuple):
-    """Nats for a unit of each kind of evidence, as `benchmarks/moving.py --fit` gives them."""
+    """Nats for a unit of each kind of evidence, by the logistic regression in benchmarks/moving.py."""
 
     island: float  # motion that is cut off from the frame's edge
     mainland: float  # motion that is not

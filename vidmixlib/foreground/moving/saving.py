@@ -15,7 +15,7 @@ from vidmixlib.foreground.moving.rig import Camera, Rig
 from vidmixlib.foreground.moving.watcher import Watcher
 from vidmixlib.video.base import Size
 
-_WATCHER_NUMBERS = ("jolt", "share", "reach", "reached", "age", "anchored", "sighted")
+_WATCHER_NUMBERS = ("jolt", "leeway", "share", "reach", "reached", "age", "anchored", "sighted")
 
 
 def to_arrays(rig: Rig) -> dict[str, Any]:

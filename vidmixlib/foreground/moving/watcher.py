@@ -45,7 +45,7 @@ class Watcher:
         self.anchor, self.last = Anchor(grey), grey
         self.base = self.pose = Pose()  # of the anchor and of the last thumbnail, on the first
         self.home = np.zeros(2, complex)  # the mean offset
-        self.jolt, self.share = 0.0, 1.0
+        self.jolt, self.leeway, self.share = 0.0, 0.0, 1.0
         self.reach, self.reached = _DRIFT / 3, -_DOUBT  # the farthest offset so far, and when
         self.age = self.anchored = self.sighted = 0.0  # seconds: now, and when those last happened
 
@@ -67,7 +67,10 @@ class Watcher:
         offset = self.anchor.offset(self.pose)
         self.jolt = max(self.jolt * math.exp(-elapsed / _JOLT_MEMORY), _length(offset - before))
         if _length(offset) > self.reach:
-            self.reach, self.reached = _length(offset), self.age
+            self.reach = _length(offset)
+            self.reached = self.age if self.reach > self.leeway else self.reached
+        elif 2 * _length(offset - before) > self.jolt > _DRIFT / 3 and _length(offset) < _length(before):
+            self.leeway = 2 * self.reach  # it has jerked back, so it shakes
         self.home += (offset - self.home) * elapsed / (min(self.age, _HOME_MEMORY) + elapsed)
         strayed = _length(offset - self.home) > _DRIFT + _JOLTS * self.jolt or _length(offset) > _FARTHEST
         return Verdict.MOVED if strayed else Verdict.STAYED
