@@ -14,6 +14,7 @@ _TREMBLE_GAIN, _SIDE_GAIN = (
     2.0,
 )  # errors are worst just where objects meet, so the usual ones understate them
 _SURE = 0.35  # boxes less sure than this are not learned from
+_MOST_TREMBLE = 0.12  # sizes: more than this is darting, and not noise
 _EVEN = 0.4  # how far from the divergence within chains to that between them colour says nothing
 _LEAST_TREMBLE, _LEAST_SWERVE, _LEAST_SPEED, _LEAST_SIDE = 0.03, 0.1, 0.25, 0.05  # deviations, in sizes
 
@@ -42,7 +43,7 @@ def learn_habits(
     near, far = (_bend(boxes, trail[0], trail[lag], trail[2 * lag]) for lag in (short, long))
     near_cube, far_cube = (2 / 3 * (lag * habits.interval) ** 3 for lag in (short, long))
     swerve = np.maximum((far - near) / (far_cube - near_cube), _LEAST_SWERVE**2)
-    tremble = np.maximum((near - swerve * near_cube) / 6, _LEAST_TREMBLE**2)
+    tremble = np.clip((near - swerve * near_cube) / 6, _LEAST_TREMBLE**2, _MOST_TREMBLE**2)
 
     starts, before, ends = (trail[lag][trail[long] >= 0] for lag in (0, 1, long))
     others = np.roll(starts, len(starts) // 3)
