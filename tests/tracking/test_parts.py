@@ -114,3 +114,14 @@ def test_sizes_and_perspective_are_recovered(slope):
     for foot in (110, 220):
         found = shapes.sizes * (1 + shapes.tilt * (foot - shapes.level))
         np.testing.assert_allclose(found, (40 + slope * (foot - 150)) * np.array([[0.5, 1]]), rtol=0.06)
+
+
+def test_a_car_seen_aslant_among_people_is_a_kind_and_not_a_crowd():
+    learner = ShapeLearner((320, 240))
+    for t in range(100):
+        mask, x = np.zeros((240, 320), np.uint8), 10 + 70 * (t % 3)
+        for k in range(4):
+            cv2.ellipse(mask, (x + 30 * k, 220 if k % 2 else 40), (7, 15), 0, 0, 360, 255, cv2.FILLED)
+        cv2.fillPoly(mask, [np.array([(x, 150), (x + 45, 110), (x + 70, 135), (x + 25, 175)])], 255)
+        learner.see(find_blobs(mask, np.dstack([mask] * 3)), t)
+    np.testing.assert_allclose(sorted(learner.shapes().sizes[:, 1]), (31, 66), atol=2)

@@ -26,9 +26,12 @@ _POWER = 0.8  # of its area, its weight: by count, specks would lead, and by are
 
 # Which modes of their sizes are kinds.
 _TRIES, _MAX_KINDS = 150, 8  # starting points, and modes
-_SUPPORT, _RARE = 8, 0.02  # a mode needs this many blobs, and this share of the commonest one's weight
+_SUPPORT, _RARE = 8, 0.04  # a mode needs this many blobs, and this share of the commonest one's weight
 _RIVAL, _MINOR = 0.4, 0.1  # with these shares of another's weight, a mode is about as common, or much rarer
 _GROUP, _PIECES = 16.0, 5.0  # the most objects that pass for one, and ragged pieces that one falls into
+_HUDDLE = (
+    1.6  # a group is not this many times both as wide and as tall as its members; a car beside people is
+)
 _SAME_SIDE = 0.2  # log ratio: a row of objects, or a piece of one, has one side in common with it
 
 # One object or several, by compactness and by the share of its box that a shape fills.
@@ -147,7 +150,11 @@ def _learn(
             )
         )
         weights = weights * (np.maximum(near, first) < np.exp(-3))
-    kinds = [mode for mode in modes if mode.support and not any(_is_group(mode, other) for other in modes)]
+    single: list[_Mode] = []
+    for mode in sorted(modes, key=lambda mode: mode.log_size.sum()):
+        if mode.support and not any(_is_group(mode, other) for other in single):
+            single.append(mode)
+    kinds = sorted(single, key=lambda mode: -mode.support)
     kinds = [kind for kind in kinds if not any(_is_piece(kind, other) for other in kinds)]
     sizes = np.exp(np.reshape([kind.log_size for kind in kinds], (-1, 2)))
     silhouettes = np.reshape([kind.silhouette for kind in kinds], (-1, ROWS, COLUMNS))
@@ -157,7 +164,7 @@ def _learn(
 def _is_group(mode: _Mode, of: _Mode) -> bool:
     """A shape that is two in a row of one that is about as common, or is ragged and would hold several."""
     ratios = mode.log_size - of.log_size
-    holds = ratios.min() > -_SAME_SIDE and _SAME_SIDE < ratios.sum() < np.log(_GROUP)
+    holds = -_SAME_SIDE < ratios.min() < np.log(_HUDDLE) and _SAME_SIDE < ratios.sum() < np.log(_GROUP)
     fill = mode.silhouette.mean()
     one = is_one.py_func(mode.compactness, fill, of.silhouette.mean()) and fill > _FILLED
     twice = abs(ratios.min()) < _SAME_SIDE and abs(ratios.max() - math.log(2)) < _SAME_SIDE
