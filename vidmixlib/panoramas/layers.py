@@ -8,6 +8,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
+from vidmixlib.alignment.kernels import square
 from vidmixlib.alignment.poses import bounds
 from vidmixlib.panoramas.placed import CLEAR, Placed
 from vidmixlib.panoramas.seams import dissent
@@ -17,6 +18,7 @@ _DARK = 8.0  # grey levels added before ratios are taken, so that noise in the b
 _BY_COLOUR = 0.3  # the share of oddness that is decided by colour alone
 _LEVELS = 12  # of each channel, in the table of suspect colours
 _SUSPECT = 0.3  # a colour that is outvoted by this much on average is surely a subject's
+_THINNEST = 0.15  # of a frame's short side: a narrower strip beside an overlay would be a sliver
 _MIDDLE_VOTE = 0.4  # against 1 at the edge of a frame: a camera keeps its subject in the middle
 
 
@@ -45,8 +47,10 @@ class Layer:
 
         depth, window = np.zeros(placed.visible.shape, np.float32), placed.box(placed.visible.shape)
         depth[window] = _tent(depth[window].shape)
-        hidden = cv2.dilate((placed.visible[window] != CLEAR).view(np.uint8), np.ones((3, 3), np.uint8))
-        depth[window][hidden > 0] = -1  # which also wins in the cells that it only partly covers
+        if not (clear := placed.visible[window] == CLEAR).all():
+            strip = square(int(_THINNEST * min(clear.shape)) | 1)
+            wide = cv2.dilate(cv2.erode(clear.view(np.uint8), strip, borderValue=[0]), strip)
+            depth[window][cv2.erode(wide, square(3)) == 0] = -1  # which wins where it half covers a cell
         colours = warped(cv2.blur(placed.small(), (3, 3)), cv2.BORDER_REPLICATE).astype(np.float32)
         depth = np.maximum(warped(depth, cv2.BORDER_CONSTANT), 0)
         return cls(placed, np.s_[top:bottom, left:right], colours, depth)

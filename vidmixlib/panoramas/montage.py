@@ -7,6 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from vidmixlib.alignment.kernels import square
 from vidmixlib.panoramas.layers import Layer, match_exposures, oddness, packed
 from vidmixlib.panoramas.placed import CLEAR, Placed
 from vidmixlib.panoramas.seams import BARRED, expand
@@ -18,6 +19,7 @@ _OUTRANKED = 0.2  # and more, if that one's view was on screen for longer
 _RIM, _RIM_DEPTH = 0.5, 0.1  # at its very edge, where there is nothing to blend with
 _KEPT = -2.0  # if it is to be shown
 _NEW_PICTURE = 10.0  # once, for being shown at all: each must be read and blended
+_CRACK = 0.15  # of a frame's short side: the widest notch in the outline, and the shortest, that is a crack
 _SWEEPS = 2  # through the pictures; a third changes little
 
 Keep = Callable[[Sequence[Layer], Sequence[np.ndarray]], dict[int, np.ndarray]]
@@ -47,6 +49,13 @@ def plan(
     layers, labels, inside = first + rest, np.full(shape, -1, np.int64), np.zeros(shape, np.uint8)
     outlines = [layer.placed.outline() for layer in first]
     fill(inside, [outline * cells for outline in outlines])
+    side = min(covering[0].size) * cells if covering else 0
+    closed = cv2.morphologyEx(inside, cv2.MORPH_CLOSE, square(int(_CRACK * side) | 1))
+    for layer in rest:  # a crack between two pictures is worth filling, however thin
+        cracks = (closed[layer.box] > inside[layer.box]) & (closed[layer.box] == 255) & (layer.depth > 0.5)
+        if cracks.sum() > _CRACK * side:
+            outlines.append(layer.placed.outline())
+            fill(inside, [outlines[-1] * cells])
     for index, layer in enumerate(layers):
         labels[layer.box][(labels[layer.box] < 0) & (layer.depth > 0) & (inside[layer.box] > 0)] = index
     if not layers:

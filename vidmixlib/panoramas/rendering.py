@@ -64,6 +64,7 @@ def _patch(picture: np.ndarray, montage: Montage, sheet: Sheet) -> None:
         shown = [np.float32(1) * (montage.labels[layer.box] == i) for i, layer in enumerate(montage.layers)]
         colours = cv2.convertScaleAbs(mean_colours(montage.layers, shown, holes.shape))
         colours = cv2.inpaint(colours, bare * cv2.dilate(holes, square(7)), 2, cv2.INPAINT_TELEA)
+        colours = cv2.medianBlur(colours, 5)  # inpainting draws streaks
         mixing = np.dstack([np.full_like(colours, _NO_SHADING), holes * 255])
         _lay(
             picture, sheet, colours, _from_grid(montage.cells), np.ones(3, np.float32), mixing, montage.cells

@@ -128,7 +128,8 @@ def _fitted(summary: "Summary", pictures: list[Placed]) -> tuple[list[Placed], d
     bends = fit_bends(pictures, [greys[placed.row] for placed in pictures])
     for index, (placed, bend) in enumerate(zip(pictures, bends, strict=True)):
         small = bent(smalls.pop(placed.row), bend)
-        visible = cv2.resize(placed.visible, small.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+        visible = cv2.erode(placed.visible, square(3))  # a cell may hold the edge of an overlay
+        visible = cv2.resize(visible, small.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
         visible[[0, -1]] = visible[:, [0, -1]] = BAR  # which spreads over what the bend draws in
         pictures[index] = placed._replace(small=small.copy, visible=bent(visible, bend, cv2.INTER_NEAREST))
     return pictures, dict(zip((placed.row for placed in pictures), bends, strict=True))
