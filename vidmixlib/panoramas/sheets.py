@@ -34,11 +34,11 @@ class Sheet:
         return np.s_[top:bottom, left:right]
 
     def warp(self, image: np.ndarray, matrix: np.ndarray, box: Box) -> np.ndarray:
-        """An image as it falls on a box. `matrix` takes its pixels to the scene's. Its edge is repeated."""
+        """An image as it falls on a box. `matrix` takes its pixels to the scene's. Its edge is mirrored."""
         matrix, (rows, columns) = matrix * self.scale, box
         matrix[:, 2] += self.scale / 2 - 0.5 - np.array([columns.start, rows.start])
         size = columns.stop - columns.start, rows.stop - rows.start
-        return cv2.warpAffine(image, matrix, size, borderMode=cv2.BORDER_REPLICATE)
+        return cv2.warpAffine(image, matrix, size, borderMode=cv2.BORDER_REFLECT)
 
 
 @dataclass(frozen=True)
