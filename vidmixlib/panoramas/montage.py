@@ -16,11 +16,9 @@ from vidmixlib.panoramas.seams import BARRED, expand
 _ODD, _SURELY_ODD = 1.5, 0.3  # from this oddness up
 _STAND_IN = 0.05  # if another picture was chosen to cover the cell
 _OUTRANKED = 0.2  # and more, if that one's view was on screen for longer
-_RIM, _RIM_DEPTH = 0.5, 0.1  # at its very edge, where there is nothing to blend with
-_KEPT = -2.0  # if it is to be shown
+_KEPT = -8.0  # if it is to be shown
 _NEW_PICTURE = 10.0  # once, for being shown at all: each must be read and blended
 _CRACK = 0.15  # of a frame's short side: the widest notch in the outline, and the shortest, that is a crack
-_SWEEPS = 2  # through the pictures; a third changes little
 
 Keep = Callable[[Sequence[Layer], Sequence[np.ndarray]], dict[int, np.ndarray]]
 
@@ -34,12 +32,13 @@ class Montage(NamedTuple):
 
 
 def plan(
-    covering: Sequence[Placed], others: Sequence[Placed], cells: float, size: complex, keep: Keep
+    covering: Sequence[Placed], others: Sequence[Placed], cells: float, size: complex, keep: Keep, sweeps: int
 ) -> Montage:
     """`covering` sets the outline, and `others` may stand in for them within it.
 
     `keep` takes the layers and their oddness. For some layers it says, from 0 to 1, how much each cell must
     be shown, usual or not. Everything else that comes and goes is left out, if some picture saw behind it.
+    Each picture is offered the cells `sweeps` times.
     """
     shape = math.ceil(size.imag * cells), math.ceil(size.real * cells)
     first, rest = (
@@ -72,10 +71,9 @@ def plan(
         )
         if index in kept:
             cost += kept[index] * (_KEPT - cost)
-        cost += _RIM * np.maximum(1 - layer.depth / _RIM_DEPTH, 0)
         costs.append(np.where(layer.depth > 0, cost, np.float32(BARRED)))
     stack = packed(layers, costs)
-    for index in [*range(len(layers))] * _SWEEPS:
+    for index in [*range(len(layers))] * sweeps:
         expand(*stack, labels, index, _NEW_PICTURE * (not (labels == index).any()))
     return Montage(layers, odd, labels, cells, outlines)
 

@@ -37,7 +37,7 @@ def paint(candidates: Sequence[Placed], read: Read, width: float, height: float,
     if len(covering) > 1:
         others = [placed for index, placed in enumerate(candidates) if index not in chosen]
         others, cells = spread(others, _WITNESSES * len(covering)), _CELLS / min(covering[0].size)
-        montage = plan(covering, others, cells, complex(width, height), _keep_first)
+        montage = plan(covering, others, cells, complex(width, height), _keep_first, 1)
         render(montage, sheet, picture, read)
         outlines = montage.outlines
     else:  # one picture is whole, captions and all

@@ -15,7 +15,7 @@ from vidmixlib.video import Size
 BAR, OVERLAY, CLEAR = range(3)  # the values of `Placed.visible`
 _PLAN_CELLS = 18  # across a frame's short side, on the grid where pictures are chosen
 _MARGIN = 0.45  # cells of `visible` given up beside a bar or an overlay, whose edge they may hold
-_WORTH = 0.06  # the share of a frame that a picture must add; less would be a sliver
+_WORTH = 0.04  # the share of a frame that a picture must add; less would be a sliver
 
 
 class Placed(NamedTuple):

@@ -19,6 +19,7 @@ Read = Callable[
 ]  # (h, w, 3) uint8 pictures, asked for in order of row
 _BAND_PIXELS = 1_000_000  # painted at a time, which bounds the memory beside the sheet's own
 _MOST_SHADING = 24.0  # grey levels; a larger difference from the other pictures is a thing, not a shade
+_FEATHER = 1.0  # cells: the standard deviation of the cross-fade at a seam
 _NO_SHADING = 128
 
 
@@ -37,7 +38,7 @@ def render(montage: Montage, sheet: Sheet, picture: np.ndarray, read: Read) -> N
     trust = [(layer.depth * (1.01 - montage.odd[i])) ** 2 for i, layer in zip(used, layers, strict=True)]
     mean, laid = mean_colours(layers, trust, labels.shape), np.zeros(labels.shape, np.float32)
     for index, layer, image in zip(used, layers, read([layer.placed for layer in layers]), strict=True):
-        weight = cv2.GaussianBlur((labels == index).astype(np.float32), (3, 3), 0.5)
+        weight = cv2.GaussianBlur((labels == index).astype(np.float32), (3, 3), _FEATHER)
         share = np.where(laid > 0, weight / (laid + weight + 1e-9), cv2.dilate(weight, square(3)) > 0)
         laid += weight
         mixing = np.dstack([_shading(layer, mean), cv2.convertScaleAbs(share, alpha=255)])

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 MOST_PIXELS = 250_000_000  # a gigabyte with transparency
 _CELLS = 48  # across a frame's short side, on the grid where seams are found
+_SWEEPS = 2  # of graph cuts through the pictures
 _FITTED_SIDE = 288  # pixels on the short side of the copies that pictures are fitted together on
 _APART = 0.08  # frames between the pictures of a view
 _SPELLS = 24  # of the scene's time, each with a picture of its own, so that a still camera sees behind things
@@ -62,7 +63,9 @@ def print_scene(scene: "Scene", scale: float, crop: bool, transparent: bool, mom
         pictures = [p._replace(visible=np.uint8(CLEAR) * (p.visible != BAR)) for p in pictures]
     others = [placed for index, placed in enumerate(pictures) if index not in chosen]
     cells = _CELLS / min(pictures[0].size)
-    montage = plan([pictures[index] for index in chosen], others, cells, size, partial(subjects, moments))
+    montage = plan(
+        [pictures[index] for index in chosen], others, cells, size, partial(subjects, moments), _SWEEPS
+    )
     if not montage.outlines:
         raise InputError(f"{scene.name} has no picture to paint with")
     sheet = LevelSheet.round(montage.outlines, [placed.pose for placed in pictures], scale)
