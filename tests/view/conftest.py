@@ -210,6 +210,7 @@ class Tab:
 
     def green(self, count):
         """(count,) bool: whether the timeline is painted green at the middle of each of its frames."""
+        self.page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
         lane = self.find(".vm-track canvas").evaluate(
             "canvas => [...canvas.getContext('2d').getImageData(0, 3, canvas.width, 1).data]"
         )

@@ -34,9 +34,15 @@ def test_every_link_leads_somewhere_and_nothing_comes_from_a_network(site):
 def test_subscripts_hang_below_the_line_solutions_are_hidden_and_search_finds(open_page, site):
     page = open_page(site / "05_kl_experiments.html").page
     assert page.evaluate("document.fonts.load('1em maths').then(fonts => fonts.length)") == 1
+    # Engines give a letter different boxes, but an empty space lies exactly on its baseline.
     drops = page.locator("msub:has(> mi + mi):visible").evaluate_all(
-        """all => all.map(({children}) => [...children].map(part => part.getBoundingClientRect().bottom))
-            .map(([base, script]) => script - base)"""
+        """all => all.map(({children}) => [...children].map(part => {
+            const make = name => document.createElementNS(part.namespaceURI, name);
+            const [row, space] = [make("mrow"), make("mspace")];
+            part.replaceWith(row);
+            row.append(part, space);
+            return space;
+        }).map(space => space.getBoundingClientRect().bottom)).map(([base, script]) => script - base)"""
     )
     assert drops and sorted(drops)[len(drops) // 2] > 2
 

@@ -25,6 +25,7 @@ _HOLD_SECONDS, _HELD = (
 )  # a step under this share of others this near on both sides repeats a picture
 _BUSY = 0.3  # usual change beyond which a cell is no more alive than another
 _WHIP = 8.0  # pixels a frame at which the camera shows only blur
+_COLOURS_MOVED = 0.3  # the log of how much further than usual a few cells' colours move in a jump
 _CLEAR, _PASSES = 1.0, 2  # nats, and how often the usual is taken again without such cuts
 _FLASH_SECONDS = 0.21  # a picture that is back within this time was only interrupted
 _RECOLOURED = 100.0  # grey levels that count as much as an unrelated structure does
@@ -34,10 +35,10 @@ SHORTEST_SECONDS = 0.14  # cuts as near as this are one, with blended or washed-
 def find_cuts(block: Block) -> tuple[np.ndarray, np.ndarray]:
     """(n,) bool, twice: the samples that follow a cut, and those of a flash or between a cut's two halves."""
     steps, values = measures(block)
-    nats, times = np.logaddexp(*(WEIGHTS @ values)), block.times
+    nats, times = _nats(values), block.times
     for _ in range(_PASSES):  # in a run of short shots, the cuts that are clear are no part of the usual
         values[1] = _against_usual(block, steps, nats > _CLEAR)
-        nats = np.logaddexp(*(WEIGHTS @ values))
+        nats = _nats(values)
     cuts, between = np.zeros((2, len(block)), bool)
     for step in steps[np.argsort(-nats)[: np.count_nonzero(nats > 0)]].tolist():
         if near := np.flatnonzero(cuts & (np.abs(times - times[step]) <= SHORTEST_SECONDS)).tolist():
@@ -47,6 +48,12 @@ def find_cuts(block: Block) -> tuple[np.ndarray, np.ndarray]:
         else:
             cuts[step] = step > 0
     return cuts, between
+
+
+def _nats(values: np.ndarray) -> np.ndarray:
+    """A poor key frame renews all the fine detail at once too, but moves no colours."""
+    another, jump = WEIGHTS @ values
+    return np.logaddexp(another, np.where(values[5] > _COLOURS_MOVED, jump, -np.inf))
 
 
 def measures(block: Block) -> tuple[np.ndarray, np.ndarray]:

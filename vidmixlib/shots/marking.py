@@ -58,6 +58,7 @@ def _marks(window: Block, fps: float) -> np.ndarray:
     for start, stop in np.flatnonzero(np.diff(blank, prepend=False, append=False)).reshape(-1, 2).tolist():
         if times[stop] - times[start] >= _BLANK_SECONDS:
             # A picture that fades in or out may count as blank a moment before the cut is seen.
+            blank[start:stop] = False
             start, stop = (_nearest(cuts, times, edge) for edge in (start, stop))
             blank[start:stop], cuts[start:stop] = True, False
             cuts[[edge for edge in (start, stop) if 0 < edge < len(window)]] = True

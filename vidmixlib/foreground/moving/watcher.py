@@ -66,6 +66,8 @@ class Watcher:
             self._renew(grey)
         offset = self.anchor.offset(self.pose)
         self.jolt = max(self.jolt * math.exp(-elapsed / _JOLT_MEMORY), _length(offset - before))
+        if self.reach < _DRIFT < _length(offset - before) and self.age > _DOUBT:
+            self.leeway = _FARTHEST  # a jolt out of rest: a pan would gather speed
         if _length(offset) > self.reach:
             self.reach = _length(offset)
             self.reached = self.age if self.reach > self.leeway else self.reached
