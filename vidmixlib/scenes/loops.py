@@ -14,6 +14,7 @@ from vidmixlib.scenes.views import Link
 from vidmixlib.threads import threaded_map
 
 _NEAR = 0.4  # frames between two views, with a log zoom counted alike, for them to be tried
+_MOST_VIEWS = 3000  # the fit costs the cube of their number; a larger scene keeps the poses of its chain
 _HOPS = 2  # links; views no further apart along the chain have not drifted
 
 
@@ -26,6 +27,8 @@ def close_loops(clustering: Clustering) -> None:
 
 
 def _close(clustering: Clustering, cluster: Cluster, chain: list[Link]) -> None:
+    if len(cluster.poses) > _MOST_VIEWS:
+        return
     loops = []
     for first, second in _far_yet_overlapping(cluster, chain, clustering.views[chain[0].first].frame_size):
         canvas, patch = (
@@ -64,21 +67,23 @@ def _far_yet_overlapping(cluster: Cluster, chain: list[Link], size: complex) -> 
 
 def fit_poses(poses: dict[int, Pose], links: list[Link]) -> dict[int, Pose]:
     """Least squares, first in the logarithms of the scales and then in the shifts. Links weigh their nats."""
-    from scipy.sparse import coo_array, eye_array
-    from scipy.sparse.linalg import spsolve
-
     places = {view: place for place, view in enumerate(poses)}
     first, second = np.array([(places[link.first], places[link.second]) for link in links]).T
     (scales, shifts), (stretches, moves) = (
         np.array(list(p), complex).T for p in (poses.values(), (k.pose for k in links))
     )
-    roots, rows = np.sqrt([1 + link.nats for link in links]), np.tile(np.arange(len(links)), 2)
-    design = coo_array((np.r_[-roots, roots], (rows, np.r_[first, second])), (len(links), len(poses)))
-    normal = (design.T @ design + 1e-6 * eye_array(len(poses))).tocsc()  # the cluster's axes stay as they are
-    scales = scales * np.exp(
-        spsolve(normal, design.T @ (roots * np.log(scales[first] * stretches / scales[second])))
-    )
-    shifts = shifts + spsolve(
-        normal, design.T @ (roots * (shifts[first] + scales[first] * moves - shifts[second]))
-    )
+    weights = np.array([1 + link.nats for link in links])
+    normal = 1e-6 * np.eye(len(poses))  # so that the cluster's axes stay as they are
+    for one, other in (first, second), (second, first):
+        np.add.at(normal, (one, one), weights)
+        np.add.at(normal, (one, other), -weights)
+
+    def corrections(misfits: np.ndarray) -> np.ndarray:
+        pulls = np.zeros(len(poses), complex)
+        np.add.at(pulls, second, weights * misfits)
+        np.add.at(pulls, first, -weights * misfits)
+        return np.linalg.solve(normal, np.column_stack([pulls.real, pulls.imag])) @ [1, 1j]
+
+    scales = scales * np.exp(corrections(np.log(scales[first] * stretches / scales[second])))
+    shifts = shifts + corrections(shifts[first] + scales[first] * moves - shifts[second])
     return dict(zip(poses, map(Pose, scales.tolist(), shifts.tolist()), strict=True))
