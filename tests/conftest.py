@@ -1,5 +1,6 @@
 """Footage cut from the sample photographs, so that every answer is known."""
 
+import signal
 from functools import cache
 
 import cv2
@@ -10,6 +11,12 @@ from tests.stage import crossing, make_stage, stage  # noqa: F401
 from vidmixlib import samples
 from vidmixlib.alignment.poses import Pose
 from vidmixlib.video import VideoWriter
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _ctrl_c_as_in_a_terminal():
+    """A background job ignores SIGINT, and so would the tests of Ctrl-C and the commands that they start."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @cache
